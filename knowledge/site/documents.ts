@@ -1,0 +1,72 @@
+import { isMap, isScalar, isSeq, LineCounter, parseAllDocuments, type Document } from 'yaml';
+import { messageOf } from '../model/user-error.js';
+import type { SitePath } from './schema.js';
+
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+export interface PlacedFault extends Place {
+  readonly message: string;
+}
+
+export interface YamlDocument {
+  readonly value: unknown;
+  /** The deepest key or item on the path that this document has, and how deep that is. */
+  locate(path: SitePath): Place & { readonly depth: number };
+}
+
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function offsetOf(document: Document, path: SitePath): { offset: number; depth: number } {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  let depth = 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const marker = isSeq(node) && typeof step === 'number' ? node.items[step] : pair?.key;
+    if (marker === undefined) break;
+    offset = (marker as { range?: number[] }).range?.[0] ?? offset;
+    node = pair ? pair.value : marker;
+    depth++;
+  }
+  return { offset, depth };
+}
+
+// A key with nothing after it is left out, as people mean it.
+const dropBlanks = (_key: unknown, value: unknown): unknown => (value === null ? undefined : value);
+
+/** Parses a file with every scalar kept as text. */
+export function parseYaml(file: string, text: string): { documents: YamlDocument[]; faults: PlacedFault[] } {
+  const lineCounter = new LineCounter();
+  const placeOf = (offset: number): Place => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line: Math.max(1, line), column: Math.max(1, col) };
+  };
+  const options = { schema: 'failsafe', customTags: ['null' as const], merge: true, lineCounter, prettyErrors: false };
+  const documents: YamlDocument[] = [];
+  const faults: PlacedFault[] = [];
+  for (const document of parseAllDocuments(text, { ...options, logLevel: 'silent' })) {
+    const [error] = document.errors;
+    if (error) {
+      const advice =
+        error.code === 'DUPLICATE_KEY' ? 'keep one of the two' : 'check the indentation, brackets and quotes here';
+      faults.push({ ...placeOf(error.pos[0]), message: `${error.message}; ${advice}` });
+      continue;
+    }
+    try {
+      const value: unknown = document.toJS({ reviver: dropBlanks, maxAliasCount: 10_000 });
+      const locate: YamlDocument['locate'] = (path) => {
+        const { offset, depth } = offsetOf(document, path);
+        return { ...placeOf(offset), depth };
+      };
+      if (value !== undefined) documents.push({ value, locate });
+    } catch (error) {
+      faults.push({ ...placeOf(document.range[0]), message: `${messageOf(error)}; check the anchors and aliases` });
+    }
+  }
+  return { documents, faults };
+}

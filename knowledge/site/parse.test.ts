@@ -1,0 +1,94 @@
+import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
+import { parseSite } from './parse.js';
+import { parseBytes, parseDuration } from './quantities.js';
+import { secret } from './secret.js';
+import { siteSource } from './source.js';
+
+const power = z.discriminatedUnion('driver', [
+  z.strictObject({ driver: z.literal('bmc'), url: z.string(), password: secret.optional() }),
+  z.strictObject({ driver: z.literal('shell'), command: z.array(z.string()) }),
+]);
+const load = (files) => parseSite(siteSource(process.cwd(), files), { server: { power: power.optional() } });
+const faults = (text) => {
+  try {
+    load(typeof text === 'string' ? { 'site.yaml': text } : text);
+  } catch (error) {
+    return error.message.split('\n');
+  }
+  return [];
+};
+const shop = 'services:\n  shop: {}\n';
+
+describe('quantities', () => {
+  test.each([
+    ['90s', 90_000],
+    ['1h30m', 5_400_000],
+    ['5 minutes', 300_000],
+    ['0', 0],
+    ['5', undefined],
+    ['1M', undefined],
+  ])('the duration %s is %s ms', (text, ms) => expect(parseDuration(text)).toBe(ms));
+  test.each([
+    ['2.5 MB', 2.5e6],
+    ['4GiB', 2 ** 32],
+    ['12', undefined],
+  ])('the size %s is %s bytes', (text, size) => expect(parseBytes(text)).toBe(size));
+});
+
+test('entries merge, the narrower range winning, and scalars keep their text', () => {
+  const site = load({
+    'a.yaml': `${shop}servers:\n  web2: { boot: 1m, labels: { rack: 010, lamp: on } }`,
+    'b.yml': 'servers:\n  web[1-10]: { service: shop, boot: 5m, labels: { rack: a, row: 22:00 } }',
+  });
+  expect([...site.servers.keys()].slice(-2)).toEqual(['web9', 'web10']);
+  expect(site.servers.get('web2')).toMatchObject({ boot: 60_000, labels: { rack: '010', lamp: 'on', row: '22:00' } });
+  expect(site.servers.get('web3').boot).toBe(300_000);
+  expect(site.services.get('shop')).toMatchObject({ mode: 'shadow', interval: 10_000, reserve: { servers: 1 } });
+});
+
+test('a narrower entry with another driver replaces the settings of the wider', () => {
+  const servers =
+    'servers:\n  w[1-2]: { service: shop, power: { driver: bmc, url: x } }\n  w1: { power: { driver: shell, command: [on] } }';
+  expect(load({ 'a.yaml': shop + servers }).servers.get('w1').power).toEqual({ driver: 'shell', command: ['on'] });
+});
+
+test.each([
+  ['services:\n  shop:\n    min_server: 2', 'site.yaml:3:5: unknown key "min_server"; did you mean "min_servers"?'],
+  [
+    'services:\n  shop: { interval: 10 }',
+    'site.yaml:2:11: "10" is not a duration above zero; write it like 30s, 5m, 2h or 7d',
+  ],
+  ['services:\n  shop: { reserve: { shre: 5% } }', 'site.yaml:2:22: unknown key "shre"; did you mean "share"?'],
+  ['mode: lve', 'site.yaml:1:1: "lve" is not allowed here; did you mean "live"?'],
+  [`${shop}servers:\n  w[1-99]: { service: shp }`, 'site.yaml:4:14: there is no service "shp"; did you mean "shop"?'],
+  [`${shop}servers:\n  w1: { boot: 1m }`, 'site.yaml:4:3: "service" is missing; add it'],
+  [
+    `${shop}servers:\n  w1: { service: shop, power: { driver: bcm } }`,
+    'site.yaml:4:33: there is no driver "bcm"; did you mean "bmc"?',
+  ],
+  [
+    `${shop}servers:\n  w[9-1]: { service: shop }`,
+    'site.yaml:4:3: the range "w[9-1]" runs backwards; write it like web[01-40]',
+  ],
+  [
+    `${shop}servers:\n  w[1-999999999]: { service: shop }`,
+    'site.yaml:4:3: "w[1-999999999]" takes the site past 1000000 servers; check the range',
+  ],
+  ['services:\n  a: { depends_on: a }', 'site.yaml:2:8: a -> a is a cycle; remove one dependency'],
+])('%j is reported with its place and the way out', (text, fault) => expect(faults(text)).toContain(fault));
+
+test('a password written in the site is refused without being repeated', () => {
+  expect(faults(`${shop}servers:\n  w1: { service: shop, power: { driver: bmc, url: x, password: hunter2 } }`)).toEqual(
+    ['site.yaml:4:54: a secret is not written in the site; write { env: NAME } or { file: PATH }'],
+  );
+});
+
+test('the order of files never decides a value', () => {
+  expect(faults({ 'a.yaml': 'mode: live', 'b.yaml': 'mode: shadow' })).toEqual([
+    'b.yaml:1:1: mode is also set at a.yaml:1; keep one of the two',
+  ]);
+  expect(
+    faults(`${shop}servers:\n  w[1-2]: { service: shop, boot: 1m }\n  w[2-3]: { service: shop, boot: 2m }`)[0],
+  ).toContain('equally narrow and disagree about w2');
+});
