@@ -1,0 +1,36 @@
+import type { Secret } from '../../knowledge/site/secret.js';
+
+/** Where workflows run. With no `address`, Headroom starts Temporal's single-binary server itself. */
+export interface TemporalSettings {
+  /** `host:port` of a cluster or of Temporal Cloud. */
+  readonly address?: string;
+  readonly namespace?: string;
+  /** Installations that share a namespace each need their own. */
+  readonly taskQueue?: string;
+  /** Implies TLS. */
+  readonly apiKey?: Secret;
+  /** `true` verifies the server against the system's authorities; the files are PEM. */
+  readonly tls?:
+    boolean | { readonly ca?: string; readonly cert?: string; readonly key?: string; readonly serverName?: string };
+  /** The `temporal` program, where it is not on PATH. */
+  readonly binary?: string;
+}
+
+/** Reads the variables that Temporal's own tools use, and HEADROOM_TEMPORAL_BINARY and HEADROOM_TASK_QUEUE. */
+export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
+  const files = {
+    ca: env.TEMPORAL_TLS_SERVER_CA_CERT_PATH,
+    cert: env.TEMPORAL_TLS_CLIENT_CERT_PATH,
+    key: env.TEMPORAL_TLS_CLIENT_KEY_PATH,
+    serverName: env.TEMPORAL_TLS_SERVER_NAME,
+  };
+  const switchedOn = env.TEMPORAL_TLS ? /^(true|1)$/i.test(env.TEMPORAL_TLS) : undefined;
+  return {
+    address: env.TEMPORAL_ADDRESS || undefined,
+    namespace: env.TEMPORAL_NAMESPACE || undefined,
+    taskQueue: env.HEADROOM_TASK_QUEUE || undefined,
+    apiKey: env.TEMPORAL_API_KEY ? { env: 'TEMPORAL_API_KEY' } : undefined,
+    tls: Object.values(files).some(Boolean) ? files : switchedOn,
+    binary: env.HEADROOM_TEMPORAL_BINARY || undefined,
+  };
+}
