@@ -1,0 +1,102 @@
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import type Holidays from 'date-holidays';
+import type ICAL from 'ical.js';
+import { messageOf, UserError } from '../model/user-error.js';
+import type { SiteSource } from '../site/source.js';
+import { suggest } from '../site/suggest.js';
+import { parseDay } from './local-time.js';
+import { DAY_MS, type Zone } from './zone.js';
+
+/** The holidays that begin in a year, by local day. */
+export type HolidaySource = (year: number) => Iterable<number>;
+
+// Both libraries are slow to load, and most commands need neither.
+const require = createRequire(import.meta.url);
+
+function* daysFrom(first: number, count: number): Generator<number> {
+  for (let day = first; day < first + count; day++) yield day;
+}
+
+function publicHolidays(region: string): HolidaySource {
+  const Library: typeof Holidays = require('date-holidays');
+  const library = new Library();
+  const [country = '', state, district] = region.toUpperCase().split('-');
+  const levels = [
+    [country, () => library.getCountries(), 'country'],
+    [state, () => library.getStates(country), `region of ${country}`],
+    [district, () => library.getRegions(country, state!), `district of ${country}-${state}`],
+  ] as const;
+  for (const [code, list, what] of levels) {
+    if (code === undefined) break;
+    const codes = Object.keys(list() ?? {}).map((known) => known.toUpperCase());
+    if (!codes.includes(code))
+      throw new UserError(`no holidays are known for the ${what} "${code}"; ${suggest(code, codes)}`);
+  }
+  library.init(country, state, district, { types: ['public'] });
+  return (year) =>
+    library.getHolidays(year).flatMap(({ date, start, end }) => {
+      // A holiday that begins in the afternoon leaves a working morning.
+      const length = Math.floor((end.getTime() - start.getTime()) / DAY_MS + 0.1);
+      return [...daysFrom(parseDay(date.slice(0, 10))!, length)];
+    });
+}
+
+const MAX_OCCURRENCES = 100_000;
+
+function* eventDays(event: ICAL.Event, year: number, zone: Zone): Generator<number> {
+  const wallTimeOf = (time: ICAL.Time): number => {
+    const written = Date.UTC(time.year, time.month - 1, time.day, time.hour, time.minute);
+    return time.isDate || time.zone.tzid === 'floating' ? written : zone.wallTime(time.toUnixTime() * 1000);
+  };
+  const occurrences = event.iterator();
+  for (let seen = 0, next = occurrences.next(); next && next.year <= year; next = occurrences.next()) {
+    if (++seen > MAX_OCCURRENCES) throw new Error(`"${event.summary}" recurs more than ${MAX_OCCURRENCES} times`);
+    if (next.year < year) continue;
+    const { startDate, endDate, item } = event.getOccurrenceDetails(next);
+    if (item.component.getFirstPropertyValue('status') === 'CANCELLED') continue;
+    const first = Math.floor(wallTimeOf(startDate) / DAY_MS);
+    yield* daysFrom(first, Math.max(1, Math.ceil(wallTimeOf(endDate) / DAY_MS) - first));
+  }
+}
+
+function fileHolidays(file: string, source: SiteSource, zone: Zone): HolidaySource {
+  const text = source.files[path.normalize(file)];
+  if (text === undefined) {
+    const present = Object.keys(source.files).filter((name) => /\.ics$/i.test(name));
+    const advice = present.length > 0 ? suggest(file, present) : "put it in the site's folder";
+    throw new UserError(`the site has no file "${file}"; ${advice}`);
+  }
+  const ical: typeof ICAL = require('ical.js');
+  try {
+    const parsed = ical.parse(text.replace(/\r\n?/g, '\n').trim());
+    const calendars = (typeof parsed[0] === 'string' ? [parsed] : parsed) as unknown[][];
+    const events = calendars
+      .flatMap((calendar) => new ical.Component(calendar).getAllSubcomponents('vevent'))
+      .filter((component) => !component.hasProperty('recurrence-id'))
+      .map((component) => new ical.Event(component, { strictExceptions: true, exceptions: exceptionsOf(component) }));
+    if (events.length === 0) throw new Error('it holds no event');
+    const undated = events.find((event) => !event.startDate);
+    if (undated) throw new Error(`"${undated.summary}" has no DTSTART`);
+    const days: HolidaySource = (year) => events.flatMap((event) => [...eventDays(event, year, zone)]);
+    // A bad date or rule shows only when it is expanded.
+    days(events.reduce((latest, event) => Math.max(latest, event.startDate.year), 0) + 1);
+    return days;
+  } catch (error) {
+    throw new UserError(
+      `${file} is not a calendar that can be read: ${messageOf(error)}; export it again as iCalendar`,
+    );
+  }
+}
+
+const exceptionsOf = (component: ICAL.Component): ICAL.Component[] =>
+  component.hasProperty('rrule')
+    ? component.parent
+        .getAllSubcomponents('vevent')
+        .filter((other) => other.hasProperty('recurrence-id'))
+        .filter((other) => other.getFirstPropertyValue('uid') === component.getFirstPropertyValue('uid'))
+    : [];
+
+/** Throws a `UserError` for an unknown region or an unreadable file. */
+export const holidaySource = (name: string, source: SiteSource, zone: Zone): HolidaySource =>
+  /\.ics$/i.test(name) ? fileHolidays(name, source, zone) : publicHolidays(name);
