@@ -1,0 +1,72 @@
+import { formatNames } from '../../knowledge/model/format.js';
+import { quote, RowFault } from './faults.js';
+import type { MappedColumn } from './mappings.js';
+import { unitFactor } from './numbers.js';
+
+export const simplified = (header: string): string =>
+  header
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, '');
+
+/** `Memory (MB)`, `memory [MB]` and `memory_mb` are each a name and a unit. */
+function splitHeader(header: string): { name: string; unit: string; bracketed: boolean } {
+  const bracketed = /^(.+)[[(]([^[(]+)[\])]$/.exec(header.trim());
+  const [, name = header, unit = ''] = bracketed ?? /^(.+)[ _]([^ _]+)$/.exec(header.trim()) ?? [];
+  return { name, unit: unit.trim(), bracketed: bracketed !== null };
+}
+
+/** How well a header names a column: 0 is best, and Infinity is not at all. */
+export function misfit(header: string, column: MappedColumn): number {
+  if (header.length > 500 || column.constant !== undefined || column.header === '*') return Infinity;
+  const names = column.header === undefined ? [column.name, ...(column.aliases ?? [])] : [column.header];
+  if (header.trim() === names[0]) return 0;
+  if (header.trim().toLowerCase() === names[0]!.toLowerCase()) return 1;
+  // "Memory %" is not memory in bytes, though it simplifies to the same.
+  if (header.includes('%') && column.unit !== undefined && column.unit !== 'percent') return Infinity;
+  const { name, unit, bracketed } = splitHeader(header);
+  const unitFits =
+    column.type === 'time'
+      ? /^(s|ms|us|ns|utc)$/i.test(unit)
+      : column.unit
+        ? unitFactor(unit, column.unit) !== undefined
+        : bracketed && column.measured;
+  const rank = names.findIndex(
+    (wanted) => simplified(wanted) === simplified(header) || (unitFits && simplified(wanted) === simplified(name)),
+  );
+  return rank < 0 || simplified(header) === '' ? Infinity : 2 + rank;
+}
+
+export const factorInHeader = (header: string, column: MappedColumn): number | undefined =>
+  unitFactor(splitHeader(header).unit, column.unit);
+
+/** The index of each column's header, or -1. A header serves the column that it names best. */
+export function matchHeaders(headers: readonly string[], columns: readonly MappedColumn[]): number[] {
+  const misfits = columns.map((column) => headers.map((header) => misfit(header, column)));
+  return columns.map((column, index) => {
+    const own = misfits[index]!.map((misfit, field) =>
+      column.header === undefined && misfits.some((other) => other[field]! < misfit) ? Infinity : misfit,
+    );
+    const best = Math.min(...own);
+    if (best === Infinity) return -1;
+    const [first, last] = [own.indexOf(best), own.lastIndexOf(best)];
+    if (first === last) return first;
+    const both = `${quote(headers[first]!)} and ${quote(headers[last]!)}`;
+    throw new RowFault(
+      `both ${both} could be ${column.name}; rename one, or choose with --column ${column.name}=HEADER`,
+    );
+  });
+}
+
+export const isNeeded = (column: MappedColumn): boolean =>
+  column.constant === undefined &&
+  column.header !== '*' &&
+  Boolean(column.required || column.filled || column.header !== undefined);
+
+export function missingColumn(column: MappedColumn, headers: readonly string[]): RowFault {
+  const found = formatNames(headers.filter(Boolean).map(quote), 12);
+  const constant = column.type === 'text' ? `, or give every row one value with --column ${column.name}:=VALUE` : '';
+  return new RowFault(
+    `there is no column "${column.header ?? column.name}" among ${found}; name it with --column ${column.name}=HEADER${constant}`,
+  );
+}

@@ -1,0 +1,78 @@
+import { UserError } from '../../knowledge/model/user-error.js';
+import { parseNumber } from '../../knowledge/site/quantities.js';
+import { suggest } from '../../knowledge/site/suggest.js';
+import type { WantedColumn } from './columns.js';
+import { unitFactor, type DecimalMark } from './numbers.js';
+import { epochUnits, type DateOrder, type TimeStyle } from './times.js';
+
+/** A wanted column, with what `--column` said of it. */
+export interface MappedColumn extends WantedColumn {
+  /** The header to read. `*` means that every other column is a series, named by its header. */
+  header?: string;
+  constant?: string;
+  factor?: number;
+  mark?: DecimalMark;
+  order?: DateOrder;
+  epoch?: TimeStyle['epoch'];
+  fromLocal?: TimeStyle['fromLocal'];
+}
+
+async function zoneReader(zone: string): Promise<TimeStyle['fromLocal']> {
+  const { DateTime, IANAZone } = await import('luxon');
+  if (!IANAZone.isValidZone(zone)) return undefined;
+  const QUARTER_HOUR_MS = 900_000;
+  let quarter = NaN;
+  let shift = 0;
+  return (clock) => {
+    if (Math.floor(clock / QUARTER_HOUR_MS) !== quarter) {
+      quarter = Math.floor(clock / QUARTER_HOUR_MS);
+      shift = DateTime.fromMillis(clock, { zone: 'utc' }).setZone(zone, { keepLocalTime: true }).toMillis() - clock;
+    }
+    return clock + shift;
+  };
+}
+
+async function modifier(word: string, column: WantedColumn): Promise<Partial<MappedColumn> | undefined> {
+  if (column.type === 'time') {
+    if (word === 'day-first' || word === 'month-first') return { order: word };
+    if (Object.hasOwn(epochUnits, word)) return { epoch: word as TimeStyle['epoch'] };
+    const fromLocal = await zoneReader(word);
+    return fromLocal && { fromLocal };
+  }
+  if (column.type !== 'number' && column.type !== 'integer') return undefined;
+  if (word === 'decimal-point' || word === 'decimal-comma') return { mark: word === 'decimal-point' ? '.' : ',' };
+  const units = column.unit ? [column.unit] : (['bytes', 'seconds', 'percent'] as const);
+  const factor = word.startsWith('x')
+    ? parseNumber(word.slice(1))
+    : units.map((unit) => unitFactor(word, unit)).find(Boolean);
+  return factor === undefined ? undefined : { factor };
+}
+
+/** Applies mappings written `NAME=HEADER[:UNIT…]` or `NAME:=CONSTANT`. */
+export async function mapColumns(
+  wanted: readonly WantedColumn[],
+  mappings: readonly string[],
+): Promise<MappedColumn[]> {
+  const columns: MappedColumn[] = wanted.map((column) => ({ ...column }));
+  for (const mapping of mappings) {
+    const [, name, sign, rest] = /^(.+?)(:?=)(.+)$/s.exec(mapping) ?? [];
+    if (name === undefined || rest === undefined) {
+      throw new UserError(`--column ${mapping} is not understood; write it like memory="Used memory:MB".`);
+    }
+    const column = columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+    if (!column) {
+      const names = wanted.map((column) => column.name);
+      throw new UserError(`--column ${mapping}: there is no column "${name}" to fill; ${suggest(name, names)}`);
+    }
+    if (sign === ':=') {
+      column.constant = rest;
+      continue;
+    }
+    const words = rest.split(':');
+    for (let found; words.length > 1 && (found = await modifier(words.at(-1)!, column)); words.pop()) {
+      Object.assign(column, found);
+    }
+    column.header = words.join(':') || column.header;
+  }
+  return columns;
+}
