@@ -1,0 +1,133 @@
+import type { Value } from '../batch.js';
+import type { Span } from '../error.js';
+import type { ColumnType } from '../types.js';
+
+export interface Name {
+  readonly text: string;
+  readonly span: Span;
+}
+
+export interface Literal {
+  readonly kind: 'literal';
+  readonly value: Value;
+  readonly type: ColumnType | 'null';
+  readonly span: Span;
+}
+
+export interface Reference {
+  readonly kind: 'reference';
+  readonly path: readonly string[];
+  readonly span: Span;
+}
+
+/** Functions, aggregates and operators alike. The name is in lower case. */
+export interface Call {
+  readonly kind: 'call';
+  readonly name: string;
+  readonly args: readonly Expression[];
+  readonly distinct?: boolean;
+  readonly filter?: Expression | undefined;
+  /** One of an aggregate's named results. */
+  readonly member?: Name | undefined;
+  readonly depth: number;
+  readonly span: Span;
+}
+
+export type Expression = Literal | Reference | Call;
+
+/** Durations are milliseconds. `[NOW]` is a range of 1, and a window without SLIDE has a slide of 1. */
+export type WindowShape =
+  | { readonly kind: 'range'; readonly range: number; readonly slide: number }
+  | { readonly kind: 'rows'; readonly rows: number; readonly slide: number; readonly idle?: number | undefined }
+  | { readonly kind: 'since'; readonly minuteOfDay: number; readonly zone: string }
+  | { readonly kind: 'unbounded' };
+
+export interface Window {
+  readonly shape: WindowShape;
+  readonly partition: readonly Expression[];
+  readonly span: Span;
+}
+
+export type JoinType = 'inner' | 'left' | 'right' | 'full';
+
+export interface FromSource {
+  readonly kind: 'source';
+  readonly source: Name | Query;
+  readonly alias: Name | undefined;
+  readonly window: Window | undefined;
+  readonly span: Span;
+}
+
+export interface FromJoin {
+  readonly kind: 'join';
+  readonly type: JoinType;
+  readonly left: From;
+  readonly right: From;
+  readonly on?: Expression;
+  readonly using?: readonly Name[];
+}
+
+export type From = FromSource | FromJoin;
+
+export interface Matching {
+  readonly within: number;
+  readonly steps: readonly { readonly name: Name; readonly negated: boolean }[];
+  readonly on: Expression | undefined;
+  readonly span: Span;
+}
+
+export type SelectItem =
+  | { readonly kind: 'all'; readonly of: Name | undefined; readonly span: Span }
+  | { readonly kind: 'one'; readonly expression: Expression; readonly alias: Name | undefined };
+
+export interface Select {
+  readonly kind: 'select';
+  readonly distinct: boolean;
+  readonly items: readonly SelectItem[];
+  readonly from: From;
+  readonly matching: Matching | undefined;
+  readonly where: Expression | undefined;
+  readonly groupBy: readonly Expression[];
+  readonly having: Expression | undefined;
+  readonly span: Span;
+}
+
+export type SetOperator = 'union' | 'except' | 'intersect';
+export type StreamOperator = 'istream' | 'dstream' | 'rstream';
+
+export type Query =
+  | Select
+  | {
+      readonly kind: 'set';
+      readonly operator: SetOperator;
+      readonly all: boolean;
+      readonly left: Query;
+      readonly right: Query;
+      readonly span: Span;
+    }
+  | { readonly kind: 'stream'; readonly operator: StreamOperator; readonly query: Query; readonly span: Span };
+
+export interface Master {
+  readonly streams: readonly Name[];
+  /** Periods, in milliseconds. */
+  readonly clocks: readonly number[];
+}
+
+export interface Declaration {
+  readonly kind: 'stream' | 'table';
+  readonly name: Name;
+  readonly columns: readonly { readonly name: Name; readonly type: ColumnType }[];
+  readonly span: Span;
+}
+
+export interface QueryStatement {
+  readonly kind: 'query';
+  readonly name: Name;
+  readonly master: Master | undefined;
+  readonly query: Query;
+  readonly span: Span;
+}
+
+export type Statement = Declaration | QueryStatement;
+
+export const textOf = ({ source, start, end }: Span): string => source.text.slice(start, end);
