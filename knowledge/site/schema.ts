@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { retention } from '../history/retention.js';
 import { calendarSettings } from './calendars.js';
 import { design } from './design.js';
 import * as q from './quantities.js';
@@ -21,6 +22,7 @@ export const hardwareKeys = {
 export const siteKeys = {
   mode: mode.default('shadow'),
   calendars: z.record(q.name, calendarSettings).default({}),
+  history: retention,
 };
 
 export const serviceKeys = {

@@ -1,0 +1,28 @@
+import type { Registry } from 'prom-client';
+import type { History } from '../knowledge/history/history.js';
+import type { Intake } from '../knowledge/log/intake.js';
+import type { StreamLog } from '../knowledge/log/stream-log.js';
+import type { Actor } from '../knowledge/model/actor.js';
+import type { Logger } from '../knowledge/model/logger.js';
+import type { Database, StoreLocation } from '../knowledge/store/database.js';
+import type { WholeSite } from '../workflows/loop/site.js';
+
+/** What a running Headroom gives its routes. */
+export interface AppContext {
+  readonly db: Database;
+  /** For a thread that opens its own connection. */
+  readonly store: StoreLocation;
+  readonly log: StreamLog;
+  readonly intake: Intake;
+  readonly history: History;
+  readonly logger: Logger;
+  readonly metrics: Registry;
+  /** Where people reach the console, with no slash at the end. */
+  readonly publicUrl: string;
+  /** The last good site. */
+  site(): WholeSite;
+  /** What is wrong with the site's files as they are now, if they do not load. */
+  siteFault(): string | undefined;
+  /** Reads the site's folder now, and audits the change. Throws a `SiteError` if it does not load. */
+  reloadSite(actor: Actor, reason?: string): Promise<void>;
+}

@@ -1,0 +1,83 @@
+import { concatBatches, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
+import type { StreamLog } from '../log/stream-log.js';
+import { storedStreams } from '../model/streams.js';
+import { moveCursor, readCursor } from '../store/cursors.js';
+import { atomically, type Database } from '../store/database.js';
+import { inKeyOrder, splitBy, timesOf } from './arrange.js';
+import {
+  ANY_SHARD,
+  chunkOf,
+  DAY_MS,
+  HISTORY_CURSOR,
+  historyTables,
+  replaceChunks,
+  shardOf,
+  type ChunkRow,
+} from './chunks.js';
+import { decodeChunk } from './codec.js';
+
+const FLUSH_ROWS = 300_000;
+const FLUSH_LOOSE_CHUNKS = 2000;
+
+/** Stores rows that never were in the log. Call it in the transaction that records how far their maker has read. */
+export async function addDerivedRows(
+  db: Database,
+  stream: string,
+  batches: readonly Batch[],
+  now: number,
+): Promise<void> {
+  const batch = concatBatches(batches);
+  if (batch.length > 0) await replaceChunks(db, [], [chunkOf(stream, 'loose', ANY_SHARD, batch, now)]);
+}
+
+function recentChunks(stream: string, batches: readonly Batch[], now: number): ChunkRow[] {
+  const { key } = storedStreams[stream]!;
+  const all = inKeyOrder(batches, key);
+  const { dictionary, codes } = all.columns[key] as TextColumn;
+  const shards = dictionary.map(shardOf);
+  return [...splitBy(all, (row) => shards[codes[row]!]!)].flatMap(([shard, rows]) => {
+    const days = splitBy(rows, (row) => Math.floor(timesOf(rows)[row]! / DAY_MS));
+    return [...days.values()].map((day) => chunkOf(stream, 'recent', shard, day, now));
+  });
+}
+
+/** Moves rows from the log into chunks, committing them with the position they reach. True if more are waiting. */
+export async function flushHistory(db: Database, log: StreamLog, now: number): Promise<boolean> {
+  const byStream = new Map<string, Batch[]>();
+  let rows = 0;
+  const add = (stream: string, batch: Batch): void => {
+    if (!Object.hasOwn(storedStreams, stream)) return;
+    (byStream.get(stream) ?? byStream.set(stream, []).get(stream)!).push(batch);
+    rows += batch.length;
+  };
+
+  const loose = await historyTables(db)
+    .selectFrom('chunks')
+    .select(['id', 'stream', 'data'])
+    .where('stream', 'in', Object.keys(storedStreams))
+    .where('tier', '=', 'loose')
+    .orderBy('id')
+    .limit(FLUSH_LOOSE_CHUNKS)
+    .execute();
+  const merged: number[] = [];
+  for (const { id, stream, data } of loose) {
+    if (rows >= FLUSH_ROWS) break;
+    add(stream, decodeChunk(data));
+    merged.push(id);
+  }
+
+  let position = await readCursor(db, HISTORY_CURSOR);
+  do {
+    const page = await log.read(position);
+    if (page.length === 0) break;
+    for (const { entry } of page) if ('batch' in entry) add(entry.stream, entry.batch);
+    position = page.at(-1)!.position;
+  } while (rows < FLUSH_ROWS);
+
+  const chunks = [...byStream].flatMap(([stream, batches]) => recentChunks(stream, batches, now));
+  await atomically(db, async (transaction) => {
+    await replaceChunks(transaction, merged, chunks);
+    await moveCursor(transaction, HISTORY_CURSOR, position);
+  });
+  return rows >= FLUSH_ROWS || merged.length === FLUSH_LOOSE_CHUNKS;
+}

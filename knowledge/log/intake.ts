@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
+import { isText, type Batch } from '../../analyze/cql/batch.js';
+import { messageOf, UserError } from '../model/user-error.js';
+import type { Append, AppendOutcome, LogEntry, StreamLog } from './stream-log.js';
+
+export interface Delivery {
+  /** Makes a retry harmless for a day. */
+  readonly key?: string;
+  /** Whose key it is, so that senders cannot shadow each other's. */
+  readonly sender?: string;
+}
+
+export interface Receipt {
+  /** The key had been logged already, so nothing was added. */
+  readonly repeated: boolean;
+}
+
+interface Waiting extends Append {
+  resolve(outcome: AppendOutcome): void;
+  reject(error: Error): void;
+}
+
+const MAX_KEY_LENGTH = 255;
+const MAX_WAITING_ROWS = 2_000_000;
+// With many senders, a short wait gathers more of them under one sync of the disk.
+const CROWDED_GROUP = 8;
+const CROWDED_PAUSE_MS = 50;
+
+function fingerprintOf(batch: Batch): number {
+  return Object.values(batch.columns).reduce((sum, column) => {
+    if (!column) return sum;
+    return isText(column) ? crc32(column.codes, crc32(column.dictionary.join('\0'), sum)) : crc32(column, sum);
+  }, 0);
+}
+
+/** The door to the log. Entries commit in groups, and each promise resolves only once its entry is durable. */
+export class Intake {
+  /** While set, rows are refused for this reason, and senders are told to try again. */
+  pressure: string | undefined;
+  /** Why the last commit failed, until one succeeds. */
+  failure: string | undefined;
+  lastCommit = 0;
+  readonly rowsLogged = new Map<string, number>();
+  private waiting: Waiting[] = [];
+  private waitingRows = 0;
+  private committing: Promise<void> | undefined;
+
+  constructor(
+    private readonly log: StreamLog,
+    private readonly now: () => number = Date.now,
+  ) {}
+
+  /** Throws a `UserError`: `unavailable` when the sender should retry, `conflict` for a key used with other rows. */
+  append(stream: string, batch: Batch, delivery: Delivery = {}): Promise<Receipt> {
+    return this.deliver({ kind: 'rows', stream, batch }, delivery);
+  }
+
+  /** Past rows: history keeps them, and baselines and forecasts are warmed from them, but they raise nothing. */
+  backfill(stream: string, batch: Batch, delivery: Delivery = {}): Promise<Receipt> {
+    return this.deliver({ kind: 'backfill', stream, batch }, delivery);
+  }
+
+  async record(entry: Exclude<LogEntry, { batch: Batch }>): Promise<void> {
+    await this.enqueue({ entry });
+  }
+
+  async drained(): Promise<void> {
+    await this.committing;
+  }
+
+  private async deliver(entry: Extract<LogEntry, { batch: Batch }>, { key, sender = '' }: Delivery): Promise<Receipt> {
+    const { stream, batch } = entry;
+    if (key !== undefined && key.length > MAX_KEY_LENGTH) {
+      throw new UserError(`The Idempotency-Key has ${key.length} characters; the limit is ${MAX_KEY_LENGTH}.`);
+    }
+    const refusal =
+      this.pressure ?? (this.waitingRows > MAX_WAITING_ROWS ? 'rows arrive faster than they can be stored' : undefined);
+    if (refusal) throw new UserError(`Headroom is overloaded: ${refusal}. Send the rows again.`, 'unavailable');
+    if (batch.length === 0) return { repeated: false };
+
+    const once = key ? { key: `${stream} ${sender} ${key}`, fingerprint: fingerprintOf(batch) } : undefined;
+    this.waitingRows += batch.length;
+    const outcome = await this.enqueue({ entry, once }).finally(() => (this.waitingRows -= batch.length));
+    if (outcome === 'key-reused' && entry.kind === 'rows') {
+      throw new UserError(
+        `The Idempotency-Key "${key}" was used for other rows; give each batch its own key.`,
+        'conflict',
+      );
+    }
+    if (outcome === 'logged') this.rowsLogged.set(stream, (this.rowsLogged.get(stream) ?? 0) + batch.length);
+    return { repeated: outcome !== 'logged' };
+  }
+
+  private enqueue(append: Append): Promise<AppendOutcome> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ ...append, resolve, reject });
+      this.committing ??= this.commitAll();
+    });
+  }
+
+  private async commitAll(): Promise<void> {
+    while (this.waiting.length > 0) {
+      const group = this.waiting;
+      this.waiting = [];
+      await this.commit(group);
+      if (group.length + this.waiting.length >= CROWDED_GROUP && this.waitingRows < 1000) await sleep(CROWDED_PAUSE_MS);
+    }
+    this.committing = undefined;
+  }
+
+  private async commit(group: readonly Waiting[]): Promise<void> {
+    try {
+      const outcomes = await this.log.append(group, this.now());
+      this.failure = undefined;
+      this.lastCommit = this.now();
+      group.forEach(({ resolve }, index) => resolve(outcomes[index]!));
+    } catch (cause) {
+      this.failure = messageOf(cause);
+      const error = new UserError(`The log cannot be written: ${this.failure}. Send the rows again.`, 'unavailable', {
+        cause,
+      });
+      for (const { reject } of group) reject(error);
+    }
+  }
+}
