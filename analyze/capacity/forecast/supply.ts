@@ -1,17 +1,80 @@
-/** A service's servers as the policy sees them. Each number is one server's size, where a standard server is 1. */
+import { isServing, isStarting, type Fleet, type FleetServer } from '../../../knowledge/cms/fleet.js';
+import { CapacityTally, serversWanted, spreadForReserve } from '../../../knowledge/cms/reserve.js';
+import { breakEvenMs } from '../../../knowledge/energy/power-curve.js';
+import { inStartOrder, inStopOrder, type Candidate } from '../../../knowledge/energy/server-order.js';
+import type { Hardware, Service } from '../../../knowledge/site/schema.js';
+
+/** A service's servers as the policy sees them. */
 export interface Supply {
-  /** In the order in which they would be stopped. */
-  readonly serving: readonly number[];
+  readonly serving: number;
+  /** What the serving servers carry together, in standard servers. */
+  readonly servingSize: number;
   /** Powered and on their way to serving. */
-  readonly starting: readonly number[];
-  /** In the order in which they would be started. */
-  readonly spare: readonly number[];
+  readonly starting: number;
+  /** Their driver has not said whether they are on. */
+  readonly unobserved: number;
   /** From the decision to start a server until it serves. */
   readonly bootMs: number;
   /** How long a server must stay off to save the energy that starting it again costs. */
   readonly breakEvenMs: number;
-  /** The standard servers to keep so that `needed` remain once the reserve is lost. */
-  withReserve(needed: number): number;
+  /** How many servers should serve to meet `needed` standard ones, with the reserve and the minimum. */
+  wanted(needed: number): number;
 }
 
-export const totalSize = (sizes: readonly number[]): number => sizes.reduce((sum, size) => sum + size, 0);
+const candidateOf = ({ hardware, size, state }: FleetServer): Candidate => ({ hardware, size, since: state.since });
+
+/** Where servers differ, the count depends on which are on, and on which would be started or stopped next. */
+function wantedOfMixed(service: Service, servers: readonly FleetServer[], needed: number): number {
+  const present = servers.filter(({ state }) => isServing(state) || isStarting(state));
+  const tally = new CapacityTally(service.reserve, present);
+  if (tally.covers(needed)) {
+    for (const server of spreadForReserve(service, inStopOrder(present, candidateOf), present, 'stop')) {
+      tally.remove(server);
+      if (!tally.covers(needed)) return Math.max(service.min_servers, tally.count + 1);
+    }
+    return service.min_servers;
+  }
+  const spare = servers.filter(({ state }) => !isServing(state) && !isStarting(state) && !state.maintenance);
+  for (const server of spreadForReserve(service, inStartOrder(spare, candidateOf), present, 'start')) {
+    tally.add(server);
+    if (tally.covers(needed)) return Math.max(service.min_servers, tally.count);
+  }
+  return serversWanted(service, [...present, ...spare], needed);
+}
+
+/** Good until the fleet next changes. */
+export function supplyOf(fleet: Fleet, name: string): Supply {
+  const service: Service = { ...fleet.site.services.get(name)!, max_servers: undefined };
+  const servers = fleet.serversOf(name);
+  let [serving, servingSize, starting, unobserved] = [0, 0, 0, 0];
+  let isMixed = 'lose' in service.reserve;
+  const measuredBoots: number[] = [];
+  let slowest: Hardware | undefined = service.pool?.server;
+  for (const { state, size, hardware } of servers) {
+    if (isServing(state)) {
+      serving++;
+      servingSize += size;
+    } else if (isStarting(state)) starting++;
+    else if (state.power === 'unknown') unobserved++;
+    isMixed ||= size !== 1;
+    if (state.measuredBootMs !== undefined) measuredBoots.push(state.measuredBootMs);
+    if (!slowest || hardware.boot > slowest.boot) slowest = hardware;
+  }
+  // The upper quartile, so that one boot that hung does not set the lead for all.
+  const measured = measuredBoots.sort((a, b) => a - b)[Math.floor(0.75 * measuredBoots.length - 0.01)];
+  const bootMs = measured ?? slowest?.boot ?? 0;
+  const counts = new Map<number, number>();
+  const listed = isMixed ? [...servers] : [];
+  return {
+    serving,
+    servingSize,
+    starting,
+    unobserved,
+    bootMs,
+    breakEvenMs: breakEvenMs({ watts: slowest?.watts, boot: bootMs }),
+    wanted(needed) {
+      if (!counts.has(needed)) counts.set(needed, (isMixed ? wantedOfMixed : serversWanted)(service, listed, needed));
+      return counts.get(needed)!;
+    },
+  };
+}
