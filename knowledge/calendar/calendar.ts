@@ -46,6 +46,10 @@ export class Calendar {
     return this.kindOf(this.dayOf(time)) === 'business';
   }
 
+  isWeekend(day: number): boolean {
+    return this.settings.weekend.includes(weekdayOf(day)) && !within(this.settings.open, day);
+  }
+
   /** A holiday that falls on a weekend is a holiday. */
   kindOf(day: number): DayKind {
     let kind = this.#kinds.get(day);
@@ -56,7 +60,7 @@ export class Calendar {
   #classify(day: number): DayKind {
     if (within(this.settings.open, day)) return 'business';
     if (within(this.settings.closed, day) || this.#isHoliday(day)) return 'holiday';
-    return this.settings.weekend.includes(weekdayOf(day)) ? 'weekend' : 'business';
+    return this.isWeekend(day) ? 'weekend' : 'business';
   }
 
   #isHoliday(day: number): boolean {

@@ -60,6 +60,7 @@ export interface ServerChange {
 }
 
 export type OpenPlan = Pick<Plan, 'id' | 'operation' | 'impact' | 'notBefore'> & {
+  readonly trigger?: Plan['trigger'];
   readonly state: Extract<PlanState, 'awaiting-approval' | 'running'>;
   /** When it began to run. Of two running plans that want one server, the earlier has it. */
   readonly startedAt?: number;

@@ -54,7 +54,9 @@ export interface TaskCall {
 
 /** What a step does to its `servers`. Drains and batches are steps of their own. */
 export type Effect =
-  | { readonly action: 'turn-on' | 'turn-off' | 'join' | 'drain' | 'restart' }
+  | { readonly action: 'turn-on' | 'turn-off' | 'join' | 'restart' }
+  /** A `temporary` drain is followed by a join, so it may borrow the failure reserve. */
+  | { readonly action: 'drain'; readonly temporary?: boolean }
   /** Names no servers: the new members join once they are ready. With `floor`, only the pool's minimum is set. */
   | { readonly action: 'provision'; readonly count: number; readonly floor?: number }
   /** With `floor` it names no servers, since the pool's own autoscaler picks them. */
@@ -92,6 +94,7 @@ export type Step = Effect & {
 };
 
 export const guardNames = [
+  'shadow',
   'freeze',
   'freeze-window',
   'breaker',
@@ -149,7 +152,7 @@ export interface FleetFigures {
 /** What a plan does to one service. */
 export interface ServiceImpact {
   readonly service: string;
-  /** Servers that it brings into service. */
+  /** Servers that it brings into service, or back into it after a restart. */
   readonly adds: readonly string[];
   /** Pool members that it creates; negative where it lowers a pool's floor. */
   readonly provisions: number;
@@ -177,6 +180,8 @@ export interface Plan {
   /** A timer's plan may be made, and approved, ahead of this time. */
   readonly notBefore: number;
   readonly siteRevision: string;
+  /** A hash of the operation as it was written. */
+  readonly definition: string;
   readonly mode: 'shadow' | 'live';
   readonly summary: string;
   readonly cause?: Cause;

@@ -48,19 +48,23 @@ const targetKeys = {
   pause: q.duration.optional().describe('between batches'),
 };
 
-const targetWith = <Keys extends z.ZodRawShape>(keys: Keys) =>
-  z
-    .strictObject({ ...targetKeys, ...keys })
-    .refine((given: Target) => given.from !== undefined || saysWhich(given), SAY_WHICH)
-    .refine(({ count, keep }: Target) => count === undefined || keep === undefined, 'give count or keep, not both');
+function checkTarget(given: Target, context: z.RefinementCtx): void {
+  if (given.from === undefined && !saysWhich(given)) context.addIssue(SAY_WHICH);
+  if (given.count !== undefined && given.keep !== undefined)
+    context.addIssue('count and keep disagree; give one of the two');
+}
 
-const target: z.ZodType<Target> = z.union([some(z.string()).transform((from) => ({ from })), targetWith({})]);
+const target: z.ZodType<Target> = z.union([
+  some(z.string()).transform((from) => ({ from })),
+  z.strictObject(targetKeys).superRefine(checkTarget),
+]);
+
+export const identifier = z
+  .string()
+  .regex(/^[a-z_]\w*$/i, 'an expression could not name this; use letters, digits and _');
 
 const common = {
-  as: z
-    .string()
-    .regex(/^[a-z_]\w*$/i, 'this cannot name servers; use letters, digits and _')
-    .optional(),
+  as: identifier.optional().describe('names these servers for later actions'),
   timeout: q.positiveDuration.optional(),
   retries: q.count.optional(),
 };
@@ -78,13 +82,15 @@ export type DeclaredAction = Common &
     | { readonly action: 'verify'; readonly check: 'finding-closed' }
     | { readonly action: 'verify'; readonly check: 'ready'; readonly target: Target }
     | { readonly action: 'verify'; readonly check: 'task'; readonly target?: Target; readonly task: Task }
+    /** Runs its actions on one batch after another, each known by `as`. */
+    | { readonly action: 'rolling'; readonly target: Target; readonly actions: readonly DeclaredAction[] }
     | { readonly action: 'wait'; readonly durationMs: number }
     | { readonly action: 'notify'; readonly to: readonly string[]; readonly text: string; readonly severity: Severity }
   );
 
 function form<T>(name: string, value: z.ZodType<T>, build: (value: T) => DeclaredAction): z.ZodType<DeclaredAction> {
   return z.strictObject({ [name]: value, ...common }).transform((given) => {
-    const { [name]: body, ...rest } = given;
+    const { [name]: body, ...rest } = given as Record<string, unknown>;
     return { ...build(body as T), ...(rest as Common) };
   });
 }
@@ -121,7 +127,7 @@ const notice = z.strictObject({
   severity: z.enum(['info', 'warning', 'critical']).default('warning'),
 });
 
-export const action = keyed('an action', {
+const plainForms = {
   'turn-on': onServers('turn-on'),
   'turn-off': onServers('turn-off'),
   join: onServers('join'),
@@ -132,11 +138,15 @@ export const action = keyed('an action', {
     action: 'provision',
     ...given,
   })),
-  reconfigure: form('reconfigure', targetWith({ set: settings }), ({ set, ...target }) => ({
-    action: 'reconfigure',
-    target,
-    set,
-  })),
+  reconfigure: form(
+    'reconfigure',
+    z.strictObject({ ...targetKeys, set: settings }).superRefine(checkTarget),
+    ({ set, ...target }) => ({
+      action: 'reconfigure',
+      target,
+      set,
+    }),
+  ),
   run: form('run', run, ({ on, repeatable, ...task }) => ({
     action: 'run',
     target: on,
@@ -152,7 +162,19 @@ export const action = keyed('an action', {
   }),
   wait: form('wait', q.duration, (durationMs) => ({ action: 'wait', durationMs })),
   notify: form('notify', notice, (given) => ({ action: 'notify', ...given })),
-});
+};
+
+const listOf = (action: z.ZodType<DeclaredAction>) => z.array(action).min(1, 'the list is empty; add an action');
+
+const rolling = z
+  .strictObject({ rolling: target, as: identifier, actions: listOf(keyed('an action', plainForms)) })
+  .transform(({ rolling, ...rest }): DeclaredAction => ({ action: 'rolling', target: rolling, ...rest }));
+
+export const actions: z.ZodType<DeclaredAction[]> = listOf(keyed('an action', { ...plainForms, rolling }));
 
 export const targetOf = (action: DeclaredAction): Target | undefined =>
   'target' in action ? action.target : undefined;
+
+/** With those inside `rolling`, in the order in which they first run. */
+export const flatten = (actions: readonly DeclaredAction[]): DeclaredAction[] =>
+  actions.flatMap((action) => (action.action === 'rolling' ? [action, ...action.actions] : [action]));

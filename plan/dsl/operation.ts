@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { patterns, type Pattern } from '../../knowledge/model/plan.js';
 import * as q from '../../knowledge/site/quantities.js';
-import { action, selection, type DeclaredAction } from './actions.js';
+import { actions, flatten, identifier, selection, type DeclaredAction } from './actions.js';
 import { event, some, type OperationEvent } from './events.js';
 
 const approvalTerms = z.strictObject({
@@ -34,9 +34,6 @@ const parameter = z.strictObject({
   choices: some(z.string()).optional(),
 });
 export type Parameter = z.output<typeof parameter>;
-
-const identifier = z.string().regex(/^[a-z_]\w*$/i, 'an expression could not name this; use letters, digits and _');
-const actions = z.array(action).min(1, 'the list is empty; add an action');
 
 export interface Branch {
   readonly when?: string;
@@ -79,4 +76,5 @@ export const operation = z
 
 export type Operation = z.output<typeof operation>;
 
-export const actionsOf = ({ branches }: Operation): DeclaredAction[] => branches.flatMap(({ actions }) => actions);
+export const actionsOf = ({ branches }: Operation): DeclaredAction[] =>
+  branches.flatMap(({ actions }) => flatten(actions));
