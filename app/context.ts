@@ -6,6 +6,8 @@ import type { Actor } from '../knowledge/model/actor.js';
 import type { Logger } from '../knowledge/model/logger.js';
 import type { Database, StoreLocation } from '../knowledge/store/database.js';
 import type { WholeSite } from '../workflows/loop/site.js';
+import type { Access } from './auth/access.js';
+import type { Oidc } from './auth/oidc.js';
 
 /** What a running Headroom gives its routes. */
 export interface AppContext {
@@ -19,6 +21,11 @@ export interface AppContext {
   readonly metrics: Registry;
   /** Where people reach the console, with no slash at the end. */
   readonly publicUrl: string;
+  readonly access: Access;
+  readonly oidc: Oidc | undefined;
+  readonly isDemo: boolean;
+  /** Why Headroom is not ready; empty when it is. */
+  faults(): Promise<string[]>;
   /** The last good site. */
   site(): WholeSite;
   /** What is wrong with the site's files as they are now, if they do not load. */

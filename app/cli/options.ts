@@ -39,3 +39,16 @@ export function timeArgument(text: string): number {
     throw new InvalidArgumentError('Write a time like 2027-01-18T09:00:00Z, 2027-01-18 or now-7d.');
   return time;
 }
+
+export const dataOption = (): Option =>
+  new Option('--data <folder>', "the folder that holds Headroom's store and history")
+    .env('HEADROOM_DATA')
+    .default('.headroom');
+
+export function countArgument(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above zero.');
+  return Number(text);
+}
+
+export const limitOption = (): Option =>
+  new Option('--limit <count>', 'the most to print').argParser(countArgument).default(200);

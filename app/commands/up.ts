@@ -1,3 +1,80 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { roles, type Role } from '../../knowledge/model/actor.js';
+import type { OidcSettings } from '../auth/oidc.js';
+import { DEFAULT_PORT } from '../cli/client-options.js';
+import { dataOption, examples, portArgument } from '../cli/options.js';
+import type { UpSettings } from '../up/settings.js';
 
-export function register(_program: Command): void {}
+interface UpOptions extends Pick<UpSettings, 'data' | 'host' | 'port' | 'publicUrl'> {
+  readonly logLevel: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly oidcIssuer?: string;
+  readonly oidcClientId?: string;
+  readonly oidcScope: string;
+  readonly oidcClaim: string;
+  readonly oidcRole?: OidcSettings['roles'];
+}
+
+function urlArgument(text: string): string {
+  if (!/^https?:\/\//.test(text) || !URL.canParse(text))
+    throw new InvalidArgumentError('Write a URL like https://headroom.example.com.');
+  return text;
+}
+
+function groupRole(text: string, earlier: OidcSettings['roles'] = []): OidcSettings['roles'] {
+  const [, group, role] = /^(.+)=(\w+)$/.exec(text) ?? [];
+  if (!group || !roles.includes(role as Role))
+    throw new InvalidArgumentError(`Write GROUP=ROLE, where the role is one of ${roles.join(', ')}.`);
+  return [...earlier, { group, role: role as Role }];
+}
+
+function settingsOf(site: string, options: UpOptions, command: Command): UpSettings {
+  const { tlsCert: cert, tlsKey: key, oidcIssuer: issuer, oidcClientId: clientId, oidcRole } = options;
+  if (!cert !== !key) command.error('error: --tls-cert and --tls-key go together');
+  if ((issuer || clientId || oidcRole) && !(issuer && clientId && oidcRole)) {
+    command.error('error: --oidc-issuer, --oidc-client-id and at least one --oidc-role go together');
+  }
+  const clientSecret = process.env.HEADROOM_OIDC_CLIENT_SECRET;
+  return {
+    ...options,
+    site,
+    tls: cert && key ? { cert, key } : undefined,
+    oidc:
+      issuer && clientId && oidcRole
+        ? { issuer, clientId, clientSecret, scope: options.oidcScope, claim: options.oidcClaim, roles: oidcRole }
+        : undefined,
+    adminToken: process.env.HEADROOM_ADMIN_TOKEN?.trim() || undefined,
+  };
+}
+
+export function register(program: Command): void {
+  program
+    .command('up')
+    .description('run the loop, the API and the console')
+    .argument('<site>', "the site's folder")
+    .addOption(dataOption())
+    .option('--port <port>', 'the port to listen on', portArgument, DEFAULT_PORT)
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--public-url <url>', 'where people reach the console, for links and sign-in', urlArgument)
+    .option('--tls-cert <file>', 'serve HTTPS with this PEM certificate; SIGHUP reads it again')
+    .option('--tls-key <file>', "the certificate's key")
+    .option('--oidc-issuer <url>', 'sign people in through this OpenID Connect provider', urlArgument)
+    .option('--oidc-client-id <id>', 'the client; HEADROOM_OIDC_CLIENT_SECRET holds its secret')
+    .option('--oidc-role <group=role>', "a group's role; repeat for each", groupRole)
+    .option('--oidc-claim <name>', "the claim that lists a person's groups", 'groups')
+    .option('--oidc-scope <scopes>', 'the scopes to ask for', 'openid email profile')
+    .addOption(new Option('--log-level <level>', 'what to log').choices(['info', 'warn', 'error']).default('info'))
+    .addHelpText(
+      'after',
+      `\nHEADROOM_ADMIN_TOKEN sets the token named admin. TEMPORAL_ADDRESS names a Temporal cluster.\n${examples(
+        'headroom up ./site',
+        'headroom up ./site --data /var/lib/headroom --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem',
+      )}`,
+    )
+    .action(async (site: string, options: UpOptions, command: Command) => {
+      const settings = settingsOf(site, options, command);
+      const { up } = await import('../cli/up.js');
+      await up(settings, options.logLevel);
+    });
+}

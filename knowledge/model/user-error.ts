@@ -2,7 +2,8 @@
 export class UserError extends Error {
   constructor(
     message: string,
-    readonly kind: 'invalid' | 'missing' | 'conflict' | 'forbidden' | 'too-large' | 'unavailable' = 'invalid',
+    readonly kind:
+      'invalid' | 'unauthenticated' | 'missing' | 'conflict' | 'forbidden' | 'too-large' | 'unavailable' = 'invalid',
     options?: ErrorOptions,
   ) {
     super(message, options);

@@ -63,7 +63,7 @@ export interface SitePart {
   readonly server?: z.ZodRawShape;
 }
 
-type Values<Keys extends z.ZodRawShape> = Readonly<z.output<z.ZodObject<Keys>>>;
+type Values<Keys extends z.ZodRawShape> = keyof Keys extends never ? unknown : Readonly<z.output<z.ZodObject<Keys>>>;
 type Added<Part, Level extends keyof SitePart> = Part extends {
   readonly [L in Level]: infer Keys extends z.ZodRawShape;
 }

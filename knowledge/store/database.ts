@@ -10,7 +10,9 @@ export type Database = Kysely<Record<never, never>>;
 
 export type StoreLocation = { readonly file: string } | { readonly url: string };
 
-export const storeIn = (dataFolder: string): StoreLocation => ({ file: path.resolve(dataFolder, 'headroom.db') });
+export const storeIn = (dataFolder: string): { readonly file: string } => ({
+  file: path.resolve(dataFolder, 'headroom.db'),
+});
 
 /** `ownThread` keeps SQLite's work off the calling thread. */
 export async function openDatabase(location: StoreLocation, { ownThread = false } = {}): Promise<Database> {

@@ -1,0 +1,46 @@
+import { Analyzer } from '../../analyze/analyzer.js';
+import { valueAt } from '../../analyze/cql/batch.js';
+import { timesOf } from '../../knowledge/history/arrange.js';
+import type { History } from '../../knowledge/history/history.js';
+import type { WholeSite } from '../../workflows/loop/site.js';
+import { QUERY_REPORTS, SERVER_STATUS } from './health.js';
+import type { ProcessorKind } from './processor.js';
+
+const MINUTE_MS = 60_000;
+const MOST_MINUTES = 5 * 7 * 1440;
+const MOST_READINGS = 10_000_000;
+
+async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: History, until: number): Promise<void> {
+  const minutes = Math.min(MOST_MINUTES, Math.floor(MOST_READINGS / site.services.size));
+  const series = new Map(
+    [...site.services.keys()].map((name) => [name, { times: [] as number[], loads: [] as number[] }]),
+  );
+  const to = Math.floor(until / MINUTE_MS) * MINUTE_MS;
+  for await (const batch of history.read({
+    stream: 'services',
+    from: to - minutes * MINUTE_MS,
+    to,
+    stepMs: MINUTE_MS,
+  })) {
+    for (let row = 0; row < batch.length; row++) {
+      const own = series.get(valueAt(batch.columns.service, row) as string);
+      const load = valueAt(batch.columns.transactions_max, row) as number | null;
+      if (!own || load === null) continue;
+      own.times.push(timesOf(batch)[row]!);
+      own.loads.push(load);
+    }
+  }
+  for (const [name, { times, loads }] of series) {
+    if (times.length > 0) analyzer.warmLoad(name, Float64Array.from(times), Float64Array.from(loads));
+  }
+}
+
+/** Headroom's own analysis, as a follower of the log. */
+export const capacityAnalysis: ProcessorKind<Analyzer> = {
+  name: 'analysis',
+  storesSamples: true,
+  create: (site, { finding, need, rows }, from) =>
+    new Analyzer(site, { finding, need, services: (batch) => rows('services', batch) }, from),
+  warm: warmForecasts,
+  snapshots: (analyzer) => ({ [SERVER_STATUS]: analyzer.serverStatus(), [QUERY_REPORTS]: analyzer.queries() }),
+};

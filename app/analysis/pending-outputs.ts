@@ -1,0 +1,67 @@
+import type { Batch } from '../../analyze/cql/batch.js';
+import { addDerivedRows } from '../../knowledge/history/writer.js';
+import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
+import type { Need } from '../../knowledge/model/need.js';
+import type { Database } from '../../knowledge/store/database.js';
+import { recordFindings } from '../../knowledge/store/findings.js';
+import { saveNeeds } from '../../knowledge/store/needs.js';
+import type { Outputs } from './processor.js';
+
+/** Holds a processor's outputs until they commit with the log position that they reach. */
+export class PendingOutputs {
+  /** While set, outputs are stored already, or are the by-product of warming, and are dropped. */
+  muted = false;
+  /** The findings that the processor takes to be open. */
+  readonly open = new Map<string, Finding>();
+  private events: FindingEvent[] = [];
+  private readonly needs = new Map<string, Need>();
+  private readonly batches = new Map<string, Batch[]>();
+
+  readonly outputs: Outputs = {
+    finding: (event) => {
+      if (event.change === 'closed') this.open.delete(event.finding.id);
+      else this.open.set(event.finding.id, event.finding);
+      if (!this.muted) this.events.push(event);
+    },
+    need: (need) => {
+      if (!this.muted) this.needs.set(need.service, need);
+    },
+    rows: (stream, batch) => {
+      if (!this.muted && batch.length > 0)
+        (this.batches.get(stream) ?? this.batches.set(stream, []).get(stream)!).push(batch);
+    },
+  };
+
+  get hasFindings(): boolean {
+    return this.events.length > 0;
+  }
+
+  setOpen(findings: readonly Finding[]): void {
+    this.open.clear();
+    for (const finding of findings) this.open.set(finding.id, finding);
+  }
+
+  /** A replay by another version of the analysis may end with other findings open than the store holds. */
+  reconcile(stored: readonly Finding[], time: number): void {
+    const storedIds = new Set(stored.map(({ id }) => id));
+    for (const finding of stored) {
+      if (!this.open.has(finding.id))
+        this.events.push({ change: 'closed', finding: { ...finding, state: 'closed', time } });
+    }
+    for (const finding of this.open.values())
+      if (!storedIds.has(finding.id)) this.events.push({ change: 'opened', finding });
+  }
+
+  /** Call it in a transaction, and `clear` once that has committed. */
+  async write(db: Database, owner: string): Promise<void> {
+    await recordFindings(db, this.events, owner);
+    await saveNeeds(db, [...this.needs.values()]);
+    for (const [stream, batches] of this.batches) await addDerivedRows(db, stream, batches, Date.now());
+  }
+
+  clear(): void {
+    this.events = [];
+    this.needs.clear();
+    this.batches.clear();
+  }
+}

@@ -1,0 +1,40 @@
+import type { Batch } from '../../analyze/cql/batch.js';
+import type { History } from '../../knowledge/history/history.js';
+import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
+import type { Need } from '../../knowledge/model/need.js';
+import type { ServerState } from '../../knowledge/model/server-state.js';
+import type { InputStream } from '../../knowledge/model/streams.js';
+import type { WholeSite } from '../../workflows/loop/site.js';
+
+/** Something pure that follows the log, such as the `Analyzer`. */
+export interface Processor {
+  /** While set it learns, and raises nothing. */
+  quiet: boolean;
+  setSite(site: WholeSite): void;
+  setServerStates(changed: readonly ServerState[], removed: readonly string[]): void;
+  push(stream: InputStream, batch: Batch): void;
+  advance(time: number): void;
+  resume(time: number): void;
+  checkpoint(): Uint8Array;
+}
+
+/** What a processor gives is stored exactly once, however often the log is replayed. */
+export interface Outputs {
+  finding(event: FindingEvent): void;
+  need(need: Need): void;
+  /** Rows for history. */
+  rows(stream: string, batch: Batch): void;
+}
+
+export interface ProcessorKind<P extends Processor = Processor> {
+  /** Names its cursors, its checkpoint and its findings' owner. */
+  readonly name: string;
+  /** Whether the samples assembled from metric points go to history from here. */
+  readonly storesSamples: boolean;
+  /** Throws if the checkpoint cannot be used. */
+  create(site: WholeSite, outputs: Outputs, from: { checkpoint?: Uint8Array; open?: readonly Finding[] }): P;
+  /** Runs after a new processor has replayed recent history. */
+  warm?(processor: P, site: WholeSite, history: History, until: number): Promise<void>;
+  /** The values to keep for the API, by snapshot name. */
+  snapshots(processor: P): Record<string, unknown>;
+}

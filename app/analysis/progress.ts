@@ -1,0 +1,26 @@
+/** Where a follower's thread is, in memory that outlives the thread. */
+export class Progress {
+  private readonly cells: Float64Array;
+
+  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(16)) {
+    this.cells = new Float64Array(memory);
+  }
+
+  /** The record being processed; zero between records. */
+  get position(): number {
+    return this.cells[0]!;
+  }
+
+  set position(position: number) {
+    this.cells[0] = position;
+  }
+
+  /** The receive time that the follower has read up to. */
+  get received(): number {
+    return this.cells[1]!;
+  }
+
+  set received(time: number) {
+    this.cells[1] = time;
+  }
+}

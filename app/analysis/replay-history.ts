@@ -1,0 +1,34 @@
+import type { History } from '../../knowledge/history/history.js';
+import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
+import type { Processor } from './processor.js';
+
+const LONGEST_MS = 7 * 86_400_000;
+const MOST_ROWS = 5_000_000;
+const ROWS_A_STEP = 200_000;
+
+/** Feeds a processor the latest history up to and including `until`: a week, or as much of it as replays in seconds. */
+export async function replayHistory(history: History, processor: Processor, until: number): Promise<void> {
+  const streams = Object.keys(inputStreams) as InputStream[];
+  const end = until + 1;
+  const rowsIn = async (spanMs: number): Promise<number> => {
+    const estimates = await Promise.all(
+      streams.map((stream) => history.estimateRows({ stream, from: end - spanMs, to: end })),
+    );
+    return estimates.reduce((sum, rows) => sum + rows, 0);
+  };
+  let spanMs = LONGEST_MS;
+  while (spanMs > 60_000 && (await rowsIn(spanMs)) > MOST_ROWS) spanMs = Math.floor(spanMs / 2);
+  const stepMs = Math.ceil(spanMs / Math.max(1, (await rowsIn(spanMs)) / ROWS_A_STEP));
+
+  let hasRows = false;
+  for (let from = end - spanMs; from < end; from += stepMs) {
+    const to = Math.min(end, from + stepMs);
+    for (const stream of streams) {
+      for await (const batch of history.read({ stream, from, to })) {
+        processor.push(stream, batch);
+        hasRows = true;
+      }
+    }
+    if (hasRows) processor.advance(to - 1);
+  }
+}

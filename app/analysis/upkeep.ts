@@ -1,0 +1,48 @@
+import type { Retention } from '../../knowledge/history/retention.js';
+import { expireHistory, sealShard, shardsToSeal, type Shard } from '../../knowledge/history/seal.js';
+import { flushHistory } from '../../knowledge/history/writer.js';
+import type { StreamLog } from '../../knowledge/log/stream-log.js';
+import { slowestCursor } from '../../knowledge/store/cursors.js';
+import type { Database } from '../../knowledge/store/database.js';
+import { forgetFindingsClosedBefore } from '../../knowledge/store/findings.js';
+
+const FLUSH_EVERY_MS = 60_000;
+const FLUSH_AFTER_ROWS = 250_000;
+const EXPIRE_EVERY_MS = 3_600_000;
+
+/** Moves the log into history, seals it, and drops what has expired, a short piece at a time. */
+export class Upkeep {
+  private flushed = 0;
+  private expired = 0;
+  private rowsAtFlush = 0;
+  private hasBacklog = false;
+  private toSeal: Shard[] = [];
+
+  constructor(
+    private readonly db: Database,
+    private readonly log: StreamLog,
+  ) {}
+
+  /** `rowsLogged` is a running count. True if there is more to do at once. */
+  async step(now: number, rowsLogged: number, retention: Retention | undefined): Promise<boolean> {
+    const shard = this.toSeal.pop();
+    if (shard) {
+      await sealShard(this.db, shard, now);
+    } else if (
+      this.hasBacklog ||
+      Math.abs(now - this.flushed) >= FLUSH_EVERY_MS ||
+      rowsLogged - this.rowsAtFlush >= FLUSH_AFTER_ROWS
+    ) {
+      this.hasBacklog = await flushHistory(this.db, this.log, now);
+      await this.log.trim(await slowestCursor(this.db), now);
+      this.toSeal = await shardsToSeal(this.db, now);
+      this.flushed = now;
+      this.rowsAtFlush = rowsLogged;
+    } else if (retention && Math.abs(now - this.expired) >= EXPIRE_EVERY_MS) {
+      await expireHistory(this.db, retention, now);
+      await forgetFindingsClosedBefore(this.db, now - retention.long_term);
+      this.expired = now;
+    }
+    return this.hasBacklog || this.toSeal.length > 0;
+  }
+}

@@ -1,0 +1,68 @@
+import { Option, type Command } from 'commander';
+import { findingKinds } from '../../knowledge/model/finding.js';
+import type { FindingView } from '../api/routes/findings.js';
+import { asClient, connect, type ClientOptions } from '../cli/client-options.js';
+import { examples, limitOption } from '../cli/options.js';
+
+type ListOptions = ClientOptions & { all?: boolean; service?: string; kind?: string; limit: number };
+type MarkOptions = ClientOptions & { comment?: string; for?: string };
+
+const pathOf = (id: string): string => `/api/v1/findings/${encodeURIComponent(id)}`;
+
+export function register(program: Command): void {
+  const findings = program
+    .command('findings')
+    .description('list, acknowledge and silence findings')
+    .addHelpText(
+      'after',
+      examples(
+        'headroom findings --service shop',
+        'headroom findings --all --kind leak --format jsonl',
+        'headroom findings silence ID --for 2h --comment "fix is rolling out"',
+      ),
+    );
+
+  asClient(findings.command('list', { isDefault: true }).description('list the open findings, newest first'))
+    .option('--all', 'closed ones too')
+    .option('--service <name>', "only this service's")
+    .addOption(new Option('--kind <kind>', 'only this kind').choices(findingKinds))
+    .addOption(limitOption())
+    .action(async ({ all, service, kind, limit, ...options }: ListOptions) => {
+      const { client, printRows } = await connect(options);
+      const items = await client.list<FindingView>(
+        '/api/v1/findings',
+        { state: all ? undefined : 'open', service, kind },
+        limit,
+      );
+      printRows(items, options.format, {
+        columns: ['id', 'opened', 'state', 'kind', 'cause', 'service', 'summary'],
+        empty: all ? 'No findings.' : 'No open findings.',
+      });
+    });
+
+  asClient(findings.command('show').description('one finding, with its evidence').argument('<id>')).action(
+    async (id: string, options: ClientOptions) => {
+      const { client, printRecord } = await connect(options);
+      printRecord(await client.get<FindingView>(pathOf(id)), options.format);
+    },
+  );
+
+  const marking = (action: string, description: string): Command =>
+    asClient(findings.command(action).description(description).argument('<id>'))
+      .option('--comment <text>', 'why, for the audit trail')
+      .action(async (id: string, options: MarkOptions) => {
+        const { client, printRecord } = await connect(options);
+        printRecord(
+          await client.send<FindingView>('POST', `${pathOf(id)}/${action}`, {
+            comment: options.comment,
+            for: options.for,
+          }),
+          options.format,
+        );
+      });
+  marking('acknowledge', 'say that someone is looking at a finding');
+  marking('silence', 'keep a finding from triggering operations').requiredOption(
+    '--for <duration>',
+    'how long, such as 2h; 0 ends the silence',
+  );
+}
