@@ -24,3 +24,9 @@ export class DriverError extends UserError {
     return this.failure === 'unavailable' || this.failure === 'timeout';
   }
 }
+
+export function requireKnownSettings(names: readonly string[], known: readonly string[]): void {
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  throw new DriverError('refused', `there is no setting "${unknown}" here; there is ${known.join(', ')}`);
+}

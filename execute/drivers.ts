@@ -98,7 +98,10 @@ export interface Drivers {
 
   /** For servers of one service, by name, in one reading of each balancer. Undefined if it has no balancer. */
   traffic(servers: readonly Target[], signal: AbortSignal): Promise<Map<string, Traffic> | undefined>;
-  /** Throws `held` for a server in maintenance. With no balancer it answers `joined`. */
+  /**
+   * Throws `held` for a server in maintenance. It joins the balancers that answer before it throws for one that does
+   * not. With no balancer it answers `joined`.
+   */
   join(server: Target, signal: AbortSignal): Promise<Traffic>;
   /**
    * Call it until it answers `drained`: each call applies the drain again where a reload has undone it. It changes

@@ -3,36 +3,18 @@ import { formatCount } from '../knowledge/model/format.js';
 import { messageOf } from '../knowledge/model/user-error.js';
 import type { Service } from '../knowledge/site/schema.js';
 import type { Task } from '../knowledge/site/task.js';
-import type { Call, Scope } from './call.js';
+import type { Scope } from './call.js';
 import type { ProbeResult, Target } from './drivers.js';
 import { requireSoleScaler } from './pool-sizes.js';
 import { RealBackend } from './real-backend.js';
 import { SiteDrivers } from './site-drivers.js';
 import type { executePart, ExecuteSite } from './site.js';
-import { runOverSsh } from './task/ssh.js';
-import { headersFrom, probeConnection, urlFrom } from './transport/http.js';
-import { environmentFor, exitError, requirePrograms } from './transport/program.js';
+import { probeTask } from './task/probe.js';
 
 const AT_ONCE = 16;
 const LIMIT_MS = 20_000;
 const hooks = ['restart', 'before_off', 'after_on'] as const;
 const ignore = (): void => {};
-
-/** Reaches what a task would reach, without running it. */
-async function probeTask(task: Task, call: Call): Promise<string> {
-  if ('http' in task) {
-    await headersFrom(call, task.headers);
-    return probeConnection(call, await urlFrom(call, task.http), task);
-  }
-  if ('command' in task) {
-    await environmentFor(call, task.env);
-    await requirePrograms(call, [task.command]);
-    return `found ${task.command[0]}; it was not run`;
-  }
-  const exit = await runOverSsh(call, ['true']);
-  if (exit.code !== 0) throw exitError('ssh', exit, 'failed');
-  return `signed in; ${task.ssh[0]} was not run`;
-}
 
 class Prober {
   private readonly backend: RealBackend;

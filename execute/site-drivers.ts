@@ -100,17 +100,19 @@ export class SiteDrivers implements Drivers {
 
   async join(server: Target, signal: AbortSignal): Promise<Traffic> {
     const balancers = this.backend.balancers(server.service);
-    // A balancer that does not answer may be the one at which the server is in maintenance.
-    const seats = await this.seats(balancers, server, signal);
-    if (seats.some((seat) => seat.maintenance)) {
+    const readings = await Promise.allSettled(balancers.map((use) => this.seats([use], server, signal)));
+    const seats = readings.map((reading) => (reading.status === 'fulfilled' ? reading.value[0] : undefined));
+    if (seats.some((seat) => seat?.maintenance)) {
       throw new DriverError(
         'held',
         `${server.name} is in maintenance at a balancer; whoever put it there must end that`,
       );
     }
-    const pending = balancers.filter((_, index) => !seats[index]!.admitted);
-    if (pending.length === 0) return trafficOf(seats);
+    if (seats.every((seat) => seat?.admitted)) return trafficOf(seats as Seat[]);
+    // With one balancer down, the others carry all the traffic, and need the server all the more.
+    const pending = balancers.filter((_, index) => seats[index]?.admitted === false);
     await allDone(pending.map((use) => use(signal, (balancer) => balancer.join(server))));
+    for (const reading of readings) if (reading.status === 'rejected') throw reading.reason;
     return trafficOf(await this.seats(balancers, server, signal));
   }
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import * as q from '../knowledge/site/quantities.js';
-import type { Site, SiteFault, SitePart } from '../knowledge/site/schema.js';
+import type { Site, SitePart } from '../knowledge/site/schema.js';
 import { argumentList, environment, task } from '../knowledge/site/task.js';
 import { balancerSettings } from './settings/balancer.js';
 import { sshSettings, timeout, tlsKeys, urlOrSecret } from './settings/common.js';
@@ -38,6 +38,4 @@ export const executePart = {
 
 export type ExecuteSite = Site<typeof executePart>;
 
-export function checkExecute(_site: ExecuteSite): Iterable<SiteFault> {
-  return [];
-}
+export { checkExecute } from './site-checks.js';

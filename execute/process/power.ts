@@ -10,7 +10,7 @@ import type { Power } from '../ports.js';
 import type { Of } from '../settings/common.js';
 import type { PowerSettings } from '../settings/power.js';
 import { environmentFor, requirePrograms } from '../transport/program.js';
-import { startOf } from './identity.js';
+import { startOf } from './table.js';
 
 interface Running {
   readonly pid: number;

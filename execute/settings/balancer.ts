@@ -11,6 +11,8 @@ export const balancerSettings = z.discriminatedUnion('driver', [
     server: z.string().default('{server}'),
     /** With a port, a server that the backend lacks is added to it. */
     port: port.optional(),
+    /** How long a request may last. After a reload, those that the old process holds cannot be counted. */
+    drain_time: q.duration.default(60_000),
   }),
   driver('nginx', {
     /** The file of `server` lines that the upstream includes. */

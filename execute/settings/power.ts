@@ -34,3 +34,8 @@ export const powerSettings = z.discriminatedUnion('driver', [
   driver('ec2', { ...awsKeys, instance: z.string().optional() }),
 ]);
 export type PowerSettings = z.output<typeof powerSettings>;
+
+export function macBytes(text: string): Buffer | undefined {
+  const digits = text.replace(/[:.-]/g, '');
+  return /^[\da-f]{12}$/i.test(digits) ? Buffer.from(digits, 'hex') : undefined;
+}
