@@ -5,6 +5,7 @@ import type { History } from '../../knowledge/history/history.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
+import { rateMeter } from './query-rates.js';
 
 const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
@@ -35,6 +36,8 @@ async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: Histo
   }
 }
 
+const withRates = rateMeter();
+
 /** Headroom's own analysis, as a follower of the log. */
 export const capacityAnalysis: ProcessorKind<Analyzer> = {
   name: 'analysis',
@@ -42,5 +45,8 @@ export const capacityAnalysis: ProcessorKind<Analyzer> = {
   create: (site, { finding, need, rows }, from) =>
     new Analyzer(site, { finding, need, services: (batch) => rows('services', batch) }, from),
   warm: warmForecasts,
-  snapshots: (analyzer) => ({ [SERVER_STATUS]: analyzer.serverStatus(), [QUERY_REPORTS]: analyzer.queries() }),
+  snapshots: (analyzer) => ({
+    [SERVER_STATUS]: analyzer.serverStatus(),
+    [QUERY_REPORTS]: withRates(analyzer.queries()),
+  }),
 };
