@@ -21,6 +21,10 @@ export class ByteTable {
     return this.ends[this.size]!;
   }
 
+  lengthOf(id: number): number {
+    return this.ends[id + 1]! - this.ends[id]!;
+  }
+
   /** Whether `id` is the number of these bytes. */
   holds(id: number, view: DataView, start: number, end: number): boolean {
     const from = this.ends[id]!;

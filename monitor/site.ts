@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import * as q from '../knowledge/site/quantities.js';
 import type { Service, Site, SiteFault, SitePart } from '../knowledge/site/schema.js';
-import { metricsSettings, type MetricsSettings } from './metrics/settings.js';
+import { mappingFaults } from './metrics/check.js';
+import { mappingOf, metricsSettings } from './metrics/settings.js';
 
 export interface ListenAddress {
   readonly host: string;
@@ -23,8 +24,7 @@ export const monitorPart = {
 export type MonitorSite = Site<typeof monitorPart>;
 export type MonitorService = Service<typeof monitorPart>;
 
-export const mappingOf = ({ metrics }: MonitorService): MetricsSettings | undefined =>
-  metrics === 'none' ? undefined : metrics;
+export { mappingOf };
 
 /** Prometheus holds a remote-write batch for 5 s, and a query takes time to answer. */
 const RELAY_DELAY_MS = 10_000;
@@ -35,6 +35,7 @@ export function slackOf(service: MonitorService): number {
 }
 
 export function* checkMonitor(site: MonitorSite): Iterable<SiteFault> {
+  for (const service of site.services.values()) yield* mappingFaults(site, service);
   if (site.syslog && !site.syslog.udp && !site.syslog.tcp) {
     yield { path: ['syslog'], message: 'syslog listens nowhere; add udp: 5514 or tcp: 5514' };
   }

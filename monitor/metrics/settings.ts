@@ -44,6 +44,8 @@ const mapping = z.strictObject({
   /** With it Headroom asks; without it Headroom waits for remote write or OTLP. */
   prometheus: z.union([url.transform((url): PrometheusConnection => ({ url })), connection]).optional(),
   backfill: q.duration.default(28 * 86_400_000),
+  /** What Prometheus takes a rate over. It must span two scrapes. */
+  window: q.positiveDuration.default(120_000),
   server_label: z.string().optional(),
   class_label: z.string().optional(),
   where: where.default({}),
@@ -58,3 +60,6 @@ const mapping = z.strictObject({
 export type MetricsSettings = z.output<typeof mapping>;
 
 export const metricsSettings = z.union([z.literal('none'), mapping]);
+
+export const mappingOf = ({ metrics }: { readonly metrics?: 'none' | MetricsSettings }): MetricsSettings | undefined =>
+  metrics === 'none' ? undefined : metrics;

@@ -1,0 +1,73 @@
+import type { ServerState } from '../../knowledge/model/server-state.js';
+import type { Site } from '../../knowledge/site/schema.js';
+import type { Labels } from './labels.js';
+
+export const withoutPort = (instance: string): string =>
+  /^\[(.+)\](?::\d+)?$/.exec(instance)?.[1] ?? instance.replace(/^([^:]+):\d+$/, '$1');
+
+const SHARED = '';
+
+/** Finds a service's server from a label's value, by name, address or alias. */
+export class ServerDirectory {
+  private readonly byService = new Map<string, Map<string, string>>();
+  private readonly services = new Map<string, string>();
+  private readonly sizes = new Map<string, number>();
+
+  constructor(site: Site, states: readonly ServerState[] = []) {
+    const listed = [...site.servers.values()].map(({ name, service, address, aliases, labels }) => {
+      const filled = (text: string): string =>
+        text.replace(/\{(?:server|labels\.([^}]+))\}/g, (_, label?: string) => (label ? (labels[label] ?? '') : name));
+      return { name, service, others: [...(address ? [address] : []), ...aliases].map(filled) };
+    });
+    const members = states.flatMap(({ name, service, member }) =>
+      member ? [{ name, service, others: [member.id, ...(member.address ? [member.address] : [])] }] : [],
+    );
+    const servers = [...listed, ...members];
+    // Later passes win: a name beats an alias, and an alias beats the same one less its port.
+    this.enter(servers, ({ name, others }) => [name, ...others].map(withoutPort));
+    this.enter(servers, ({ others }) => others);
+    this.enter(servers, ({ name }) => [name]);
+    for (const { name, service } of servers) {
+      this.services.set(name, service);
+      this.sizes.set(service, this.sizeOf(service) + 1);
+    }
+  }
+
+  private enter<Server extends { name: string; service: string }>(
+    servers: readonly Server[],
+    keysOf: (server: Server) => string[],
+  ): void {
+    const owners = new Map<string, string>();
+    for (const server of servers) {
+      const { name, service } = server;
+      const keys = this.byService.get(service) ?? this.byService.set(service, new Map()).get(service)!;
+      for (const key of keysOf(server).map((text) => text.toLowerCase())) {
+        const owner = owners.get(`${service} ${key}`) ?? name;
+        owners.set(`${service} ${key}`, owner === name ? name : SHARED);
+        keys.set(key, owner === name ? name : SHARED);
+      }
+    }
+  }
+
+  find(service: string, labels: Labels, serverLabels: readonly string[]): string | undefined {
+    const keys = this.byService.get(service);
+    for (const label of serverLabels) {
+      const value = labels.get(label)?.toLowerCase();
+      const server = value && (keys?.get(value) ?? keys?.get(withoutPort(value)));
+      if (server) return server;
+    }
+    return undefined;
+  }
+
+  serviceOf(server: string): string | undefined {
+    return this.services.get(server);
+  }
+
+  sizeOf(service: string): number {
+    return this.sizes.get(service) ?? 0;
+  }
+}
+
+/** NaN where the site does not say. */
+export const coresOf = (site: Site, service: string, server: string): number =>
+  (site.servers.get(server) ?? site.services.get(service)?.pool?.server)?.cores ?? NaN;

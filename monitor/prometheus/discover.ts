@@ -1,0 +1,189 @@
+import { Document, isMap, isScalar, visit } from 'yaml';
+import { formatCount } from '../../knowledge/model/format.js';
+import { UserError } from '../../knowledge/model/user-error.js';
+import { inNaturalOrder } from '../../knowledge/site/ranges.js';
+import { withoutPort } from '../metrics/directory.js';
+import type { PrometheusConnection } from '../metrics/settings.js';
+import { PrometheusClient } from './client.js';
+
+type Found = Readonly<Record<string, string | undefined>> & { readonly value: string };
+
+/** Counters of requests served, the most telling first. */
+const LOAD_NAMES = [
+  'http_server_request(s|_duration)_seconds_count',
+  'http_requests_total',
+  'http_request_duration_seconds_count',
+  'grpc_server_handled_total',
+  '.*http_requests_total.*',
+  '.*request_duration_seconds_count',
+  '.*requests?_total',
+  'mysql_global_status_queries|pg_stat_database_xact_commit|redis_commands_processed_total|apache_accesses_total',
+];
+/** An exporter's own scrapes, and the calls that a program makes. */
+const NOT_LOAD = /^promhttp_|client|_sd_/;
+
+const QUERIES = {
+  targets: 'max by (job, instance, pod) (up)',
+  scrapes: 'max by (job) (count_over_time(up[5m]))',
+  cores: 'count by (instance) (node_cpu_seconds_total{mode="idle"})',
+  memory: 'max by (instance) (node_memory_MemTotal_bytes)',
+  containers: 'count by (pod) (container_cpu_usage_seconds_total)',
+  limits: 'sum by (pod) (kube_pod_container_resource_limits{resource="cpu"})',
+  processes: 'count by (job) (process_cpu_seconds_total)',
+  loads: `count by (job, __name__) ({__name__=~"${LOAD_NAMES.join('|')}"})`,
+};
+type Survey = Record<keyof typeof QUERIES, Found[]>;
+
+const asName = (text: string): string =>
+  text
+    .replace(/[^\p{L}\p{N}_.:@/-]+/gu, '-')
+    .replace(/^[.:@/-]+/, '')
+    .slice(0, 200) || 'unnamed';
+
+function loadOf(job: string, { loads }: Survey): string | undefined {
+  const names = loads
+    .flatMap((found) => (found.job === job ? [found.__name__!] : []))
+    .filter((name) => !NOT_LOAD.test(name))
+    .sort();
+  return LOAD_NAMES.map((pattern) => names.find((name) => new RegExp(`^(${pattern})$`).test(name))).find(Boolean);
+}
+
+class SiteDraft {
+  readonly services = new Map<string, object>();
+  readonly servers = new Map<string, object>();
+  /** By the key that each goes above. */
+  readonly comments = new Map<string, string>();
+  private readonly hostsInUse = new Set<string>();
+  private readonly cores;
+  private readonly memory;
+  private readonly limits;
+
+  constructor(
+    private readonly survey: Survey,
+    private readonly prometheus: string | PrometheusConnection,
+  ) {
+    const byHost = (rows: Found[]): Map<string, number> =>
+      new Map(rows.map((row) => [withoutPort(row.instance ?? ''), Number(row.value)]));
+    this.cores = byHost(survey.cores);
+    this.memory = byHost(survey.memory);
+    this.limits = new Map(survey.limits.map(({ pod, value }) => [pod, Number(value)]));
+  }
+
+  addJob(job: string, load: string | undefined): void {
+    const { survey } = this;
+    const hostOf = (target: Found): string => withoutPort(target.instance!);
+    const machines = new Set(survey.cores.map(({ instance }) => instance));
+    const isSpareMachine = (target: Found): boolean =>
+      machines.has(target.instance) && !this.hostsInUse.has(hostOf(target));
+    const targets = survey.targets.filter(
+      (target) => target.job === job && target.instance && (load || isSpareMachine(target)),
+    );
+    if (targets.length === 0) return;
+    const hosts = targets.map(hostOf);
+    const arePods = load !== undefined && targets.every(({ pod }) => pod);
+    // A machine's CPU and memory speak for a service only if it has the machine to itself.
+    const ownsHosts =
+      !arePods && new Set(hosts).size === hosts.length && !hosts.some((host) => this.hostsInUse.has(host));
+    const usage =
+      arePods && survey.containers.length > 0
+        ? 'cadvisor'
+        : !load || (ownsHosts && hosts.some((host) => this.cores.has(host)))
+          ? 'node_exporter'
+          : survey.processes.some((found) => found.job === job)
+            ? 'process'
+            : undefined;
+
+    let service = asName(job);
+    while (this.services.has(service)) service += '_';
+    const byName = new Map(
+      targets.map((target) => [arePods ? target.pod! : ownsHosts ? hostOf(target) : target.instance!, target]),
+    );
+    for (const written of inNaturalOrder(byName.keys())) {
+      const target = byName.get(written)!;
+      const host = hostOf(target);
+      const name = this.servers.has(asName(written)) ? `${service}/${asName(written)}` : asName(written);
+      const memory = usage === 'node_exporter' ? this.memory.get(host) : undefined;
+      const cores =
+        (arePods ? this.limits.get(target.pod) : this.cores.get(host)) ??
+        (usage && usage !== 'node_exporter' ? 1 : undefined);
+      this.servers.set(name, {
+        service,
+        cores,
+        memory: memory && `${Math.floor(memory / 2 ** 20)} MiB`,
+        aliases: name === written ? undefined : [written],
+      });
+      if (ownsHosts) this.hostsInUse.add(host);
+    }
+
+    const where = { job };
+    const scrapeSeconds = 300 / Number(survey.scrapes.find((found) => found.job === job)?.value ?? 20);
+    const interval = [15, 30].find((seconds) => scrapeSeconds <= seconds * 1.1) ?? 60;
+    const resource = (): unknown => (usage === 'process' ? { preset: usage, where: { job } } : usage);
+    const metrics = {
+      prometheus: this.prometheus,
+      window: `${Math.max(1, Math.ceil(interval / 15))}m`,
+      server_label: arePods ? 'pod' : undefined,
+      transactions: load && { rate: load, where },
+      cpu: resource(),
+      memory: resource(),
+      latency: load?.endsWith('_seconds_count') ? { mean: load.replace(/_count$/, ''), where: { job } } : undefined,
+    };
+    this.services.set(service, { interval: `${interval}s`, metrics });
+    const notes = [
+      `${formatCount(targets.length, 'target')}.`,
+      !load && 'No counter of requests was found. Add one as transactions: { rate: METRIC }.',
+      !usage && 'Nothing was found that measures its CPU and memory.',
+      usage && usage !== 'node_exporter' && "CPU is a share of each server's cores, so check those below.",
+      arePods && 'Pods come and go. To follow them, replace its servers with pool: { driver: kubernetes, … }.',
+    ];
+    this.comments.set(service, notes.filter(Boolean).join('\n '));
+  }
+}
+
+/** Asks a Prometheus what it scrapes, and gives the text of a site that watches it in shadow mode. */
+export async function discoverSite(address: string | PrometheusConnection, siteRoot = '.'): Promise<string> {
+  const connection = typeof address === 'string' ? { url: address } : address;
+  if (!/^https?:\/\/[^@/]+(\/|$)/.test(connection.url) || !URL.canParse(connection.url)) {
+    throw new UserError("Give Prometheus's address with no password in it, like https://prometheus.example.com.");
+  }
+  const client = new PrometheusClient(connection, siteRoot, { timeoutMs: 60_000 });
+  const now = Date.now();
+  const answers = Object.entries(QUERIES).map(async ([name, query]) => {
+    const result = await client.range(query, { from: now, to: now, step: 1000 });
+    return [name, result.map(({ metric, values }) => ({ ...metric, value: values[0]![1] }))];
+  });
+  const survey = Object.fromEntries(await Promise.all(answers)) as Survey;
+
+  const draft = new SiteDraft(survey, address);
+  const jobs = inNaturalOrder(new Set(survey.targets.flatMap(({ job }) => job ?? []))).map((job) => ({
+    job,
+    load: loadOf(job, survey),
+  }));
+  // Applications claim their machines first. Monitoring programs come after them, and then the machines that are left.
+  const rank = ({ load }: (typeof jobs)[number]): number =>
+    !load ? 2 : Number(/^(prometheus|alertmanager|grafana|vm)_/.test(load));
+  for (const { job, load } of jobs.sort((a, b) => rank(a) - rank(b))) draft.addJob(job, load);
+  if (draft.services.size === 0) {
+    throw new UserError(
+      `Prometheus has ${formatCount(jobs.length, 'job')}, and none has a counter of requests or a node exporter; run init without --prometheus and write the metrics by hand.`,
+    );
+  }
+
+  const document = new Document(
+    { mode: 'shadow', services: draft.services, servers: draft.servers },
+    { aliasDuplicateObjects: false },
+  );
+  document.commentBefore =
+    ' Found in Prometheus. In shadow mode Headroom plans everything and changes nothing.\n' +
+    ' Remove the services that you do not care about. Design values are learned from history.';
+  visit(document, {
+    Map(_, map, path) {
+      const section = path[2] && 'key' in path[2] && isScalar(path[2].key) ? path[2].key.value : undefined;
+      map.flow = path.length >= (section === 'servers' ? 5 : 9);
+      if (section !== 'services' || path.length !== 3 || !isMap(map)) return;
+      for (const { key } of map.items)
+        if (isScalar(key)) key.commentBefore = ` ${draft.comments.get(String(key.value))}`;
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}

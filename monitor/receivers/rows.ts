@@ -1,0 +1,50 @@
+import { concatBatches, isText, type Batch } from '../../analyze/cql/batch.js';
+import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
+import { UserError } from '../../knowledge/model/user-error.js';
+import { readBatches, streamColumns } from '../files/read.js';
+import { tooLarge } from './body.js';
+
+export const MAX_ROWS = 500_000;
+const MAX_KEYS = 100_000;
+const MAX_KEY_LENGTH = 256;
+const SLICE_BYTES = 2 ** 20;
+
+const columnsOf = new Map(
+  (Object.keys(inputStreams) as InputStream[]).map((stream) => [stream, streamColumns(stream)]),
+);
+
+async function* slices(body: Buffer): AsyncGenerator<Buffer> {
+  for (let at = 0; at < body.length; at += SLICE_BYTES) {
+    yield body.subarray(at, at + SLICE_BYTES);
+    // Other requests get their turn while a large one is read.
+    await new Promise(setImmediate);
+  }
+}
+
+/** A posted CSV or JSON Lines body as one batch, or an error and nothing. `refused` values were read as NULL. */
+export async function readPostedRows(
+  stream: InputStream,
+  body: Buffer,
+  mappings: readonly string[],
+): Promise<{ batch: Batch; refused: number }> {
+  const batches: Batch[] = [];
+  let refused = 0;
+  const onProgress = (progress: { rows: number; refused: number }): void => {
+    refused = progress.refused;
+    if (progress.rows > MAX_ROWS) throw tooLarge(`The body has over ${MAX_ROWS} rows`);
+  };
+  const source = body.length > SLICE_BYTES ? slices(body) : body;
+  if (body.length > 0) {
+    for await (const batch of readBatches(source, columnsOf.get(stream)!, { name: 'body', mappings, onProgress }))
+      batches.push(batch);
+  }
+  const batch = batches.length === 1 ? batches[0]! : concatBatches(batches);
+  const { key } = inputStreams[stream];
+  const keys = batch.columns[key];
+  const names = keys && isText(keys) ? keys.dictionary : [];
+  if (names.length > MAX_KEYS) throw tooLarge(`The body has over ${MAX_KEYS} different values of ${key}`);
+  if (names.some((name) => name.length > MAX_KEY_LENGTH)) {
+    throw new UserError(`A ${key} has over ${MAX_KEY_LENGTH} characters; shorten it.`);
+  }
+  return { batch, refused };
+}
