@@ -4,8 +4,9 @@ import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import { readSecret } from '../../knowledge/site/secret.js';
 import type { TemporalSettings } from './settings.js';
 
+export const TASK_QUEUE = 'headroom';
 const CONNECT_TIMEOUT_MS = 10_000;
-export const grpcStatus = { notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
+const grpcStatus = { notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
 
 /** What both the client and the worker connect with. */
 export interface Endpoint {
@@ -18,7 +19,6 @@ export interface TemporalLink {
   readonly client: Client;
   readonly endpoint: Endpoint;
   readonly namespace: string;
-  readonly taskQueue: string;
 }
 
 async function readPem(file: string): Promise<Buffer> {
@@ -60,7 +60,7 @@ export async function connectToTemporal(
   settings: TemporalSettings & { readonly address: string },
   timeoutMs: number = CONNECT_TIMEOUT_MS,
 ): Promise<TemporalLink> {
-  const { address, namespace = 'default', taskQueue = 'headroom' } = settings;
+  const { address, namespace = 'default' } = settings;
   const apiKey = settings.apiKey && (await readSecret(settings.apiKey, process.cwd()));
   const endpoint = { address, tls: await tlsConfig(settings), apiKey };
   let connection: Connection | undefined;
@@ -72,7 +72,7 @@ export async function connectToTemporal(
       channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
     }));
     await opened.withDeadline(Date.now() + timeoutMs, () => opened.workflowService.describeNamespace({ namespace }));
-    return { client: new Client({ connection, namespace }), endpoint, namespace, taskQueue };
+    return { client: new Client({ connection, namespace }), endpoint, namespace };
   } catch (error) {
     await connection?.close();
     throw new UserError(explain(error, address, namespace), 'unavailable', { cause: error });

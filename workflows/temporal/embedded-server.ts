@@ -17,6 +17,8 @@ const RESTART_PAUSE_MS = 1000;
 const dynamicConfig = {
   // The server would otherwise call its makers.
   'frontend.enableServerVersionCheck': false,
+  // Timers would otherwise fire up to a second late.
+  'history.timerProcessorMaxTimeShift': '"100ms"',
   // One worker polls, so more partitions only add latency.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,

@@ -4,9 +4,10 @@ import type { Secret } from '../../knowledge/site/secret.js';
 export interface TemporalSettings {
   /** `host:port` of a cluster or of Temporal Cloud. */
   readonly address?: string;
+  /** Each installation needs its own. */
   readonly namespace?: string;
-  /** Installations that share a namespace each need their own. */
-  readonly taskQueue?: string;
+  /** Temporal's web UI, to which plans then link. */
+  readonly uiUrl?: string;
   /** Implies TLS. */
   readonly apiKey?: Secret;
   /** `true` verifies the server against the system's authorities; the files are PEM. */
@@ -16,7 +17,7 @@ export interface TemporalSettings {
   readonly binary?: string;
 }
 
-/** Reads the variables that Temporal's own tools use, and HEADROOM_TEMPORAL_BINARY and HEADROOM_TASK_QUEUE. */
+/** Reads the variables that Temporal's own tools use, and HEADROOM_TEMPORAL_BINARY and HEADROOM_TEMPORAL_UI. */
 export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
   const files = {
     ca: env.TEMPORAL_TLS_SERVER_CA_CERT_PATH,
@@ -28,7 +29,7 @@ export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
   return {
     address: env.TEMPORAL_ADDRESS || undefined,
     namespace: env.TEMPORAL_NAMESPACE || undefined,
-    taskQueue: env.HEADROOM_TASK_QUEUE || undefined,
+    uiUrl: env.HEADROOM_TEMPORAL_UI || undefined,
     apiKey: env.TEMPORAL_API_KEY ? { env: 'TEMPORAL_API_KEY' } : undefined,
     tls: Object.values(files).some(Boolean) ? files : switchedOn,
     binary: env.HEADROOM_TEMPORAL_BINARY || undefined,

@@ -17,7 +17,7 @@ const nudgeSignal = defineSignal('nudge');
 // Limits on attempts and time are kept with each step in the store. These retries only outlast a dead worker or store.
 const activities = proxyActivities<Effects>({
   startToCloseTimeout: '7 days',
-  heartbeatTimeout: '6 seconds',
+  heartbeatTimeout: '10 seconds',
   retry: { initialInterval: '500 milliseconds', maximumInterval: '10 seconds' },
 });
 

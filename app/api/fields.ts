@@ -1,0 +1,13 @@
+import { z } from 'zod';
+import { parseDuration, scalar } from '../../knowledge/site/quantities.js';
+
+const LONGEST_MS = 366 * 86_400_000;
+
+/** Why, for the audit trail. */
+export const comment = z.string().max(2000).optional();
+
+/** In milliseconds. */
+export const timeSpan = scalar('a duration of at most a year', '30m, 2h or 7d', (text) => {
+  const ms = parseDuration(text);
+  return ms !== undefined && ms >= 0 && ms <= LONGEST_MS ? ms : undefined;
+});

@@ -1,0 +1,104 @@
+import type { Job } from '../../../knowledge/model/plan-record.js';
+import type { GuardName } from '../../../knowledge/model/plan.js';
+import { drainsToCancel, guardStep, guardUndo } from '../../../plan/guards/step-guard.js';
+import { overtakenBy } from '../../../plan/timers/firings.js';
+import { needLifeMs } from '../loop.js';
+import { isReturning, newJob, phaseOf } from './procedures.js';
+import type { StepRun } from './step-run.js';
+import { undoTimeoutMs } from './undo.js';
+
+/** These refuse a whole plan, where the other guards refuse a server. */
+const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'breaker', 'contested'];
+
+/** Drops the job's server from the plan, and puts it back in service if the plan took it out. */
+export function giveBack(run: StepRun, job: Job, reason: string): void {
+  const mayBeOff = job.procedure === 'turn-off' && job.changed;
+  const isOut = mayBeOff || run.status.resting.includes(job.server!);
+  run.end(job, 'skipped', reason);
+  if (run.undoing || !isOut) return;
+  run.progress.jobs.push(
+    newJob(mayBeOff ? 'bring-back' : 'give-back', job.server, run.desk.now, undoTimeoutMs(run, job.server)),
+  );
+}
+
+/** Growth never waits behind a drain: servers that the load wants back leave the plan at once. */
+export async function returnWantedServers(run: StepRun): Promise<void> {
+  const { status, desk } = run;
+  if (run.undoing || status.stop || status.resting.length === 0) return;
+  const resting = new Set(status.resting);
+  const jobs = new Map(run.open.map((job) => [job.server, job]));
+  for (const server of drainsToCancel(await desk.situation(), run.plan)) {
+    if (!resting.has(server)) continue;
+    let job = jobs.get(server);
+    if (!job) run.progress.jobs.push((job = newJob('drain', server, desk.now, 0)));
+    giveBack(run, job, 'the load needs it again');
+  }
+}
+
+function needsGuards(run: StepRun, job: Job): boolean {
+  if (!phaseOf(job).guarded || isReturning(job)) return false;
+  if (run.undoing) return !job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure);
+  // Until a power-off is known to have been accepted, present need may still call it off.
+  return !job.changed || job.procedure === 'turn-off';
+}
+
+async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
+  const servers = jobs.map(({ server }) => server!);
+  const allowed = new Set(guardUndo(await run.desk.situation(), run.plan, run.step.service!, servers));
+  for (const job of jobs) {
+    if (allowed.has(job.server!)) job.admitted = true;
+    else run.end(job, 'skipped', 'kept, since the service needs it');
+  }
+}
+
+/** A night's shutdown that was held up must not go on once the morning's timer has fired. */
+function overtaker({ desk, plan, step }: StepRun): string | undefined {
+  const isRemoval = ['turn-off', 'deprovision'].includes(step.action) || (step.action === 'drain' && !step.temporary);
+  if (plan.trigger.kind !== 'timer' || !isRemoval) return undefined;
+  const later = overtakenBy(desk.site, plan.operation, plan.trigger.due, desk.now)?.operation;
+  return later === plan.operation ? undefined : later;
+}
+
+async function admitStep(run: StepRun, jobs: readonly Job[]): Promise<void> {
+  const { desk, service } = run;
+  const later = overtaker(run);
+  if (later !== undefined) {
+    const reason = `The timer ${later} has since come due for the same servers.`;
+    for (const job of jobs) giveBack(run, job, reason);
+    return run.stop({ cause: 'guard', reason, undo: 'drains' });
+  }
+  const situation = await desk.situation();
+  const verdict = guardStep(
+    situation,
+    run.plan,
+    run.step,
+    jobs.flatMap(({ server }) => server ?? []),
+  );
+  const refusals = new Map(verdict.refused.map((refusal) => [refusal.server, refusal]));
+
+  // Just after Headroom's own outage the data are stale for a moment, which is no reason to give up a plan.
+  const isBlind = service !== undefined && service.metrics !== 'none' && !situation.needs.get(service.name)?.fresh;
+  const waitsForData = (job: Job, guard: GuardName): boolean =>
+    isBlind && guard === 'need' && desk.now - (job.blindSince ??= desk.now) < needLifeMs(service);
+
+  for (const job of jobs) {
+    const refusal = refusals.get(job.server!) ?? verdict.blocked;
+    if (!refusal) {
+      job.admitted = true;
+      if (job.server === undefined && verdict.count !== undefined) job.memo = { ...job.memo, count: verdict.count };
+    } else if (waitsForData(job, refusal.guard)) {
+      Object.assign(job, { dueAt: desk.now + service!.interval, note: 'waiting for fresh data' });
+    } else {
+      giveBack(run, job, refusal.reason);
+      if (job.server === undefined || gates.includes(refusal.guard))
+        run.stop({ cause: 'guard', reason: refusal.reason, undo: 'drains' });
+    }
+  }
+}
+
+/** Asks the guards about the jobs that are about to change something. Those refused are no longer due. */
+export async function admit(run: StepRun, due: readonly Job[]): Promise<void> {
+  // A new member is joined by the step that the guards allowed to create it.
+  const jobs = due.filter((job) => job.procedure !== 'welcome' && needsGuards(run, job));
+  if (jobs.length > 0) await (run.undoing ? admitUndo(run, jobs) : admitStep(run, jobs));
+}

@@ -1,0 +1,102 @@
+import { DriverError } from '../../../execute/driver-error.js';
+import { hashId } from '../../../knowledge/model/hash.js';
+import type { Step } from '../../../knowledge/model/plan.js';
+import type { Attempt, Phase } from './phase.js';
+
+type PoolStep = Extract<Step, { action: 'provision' | 'deprovision' }>;
+
+const countOf = ({ step, job }: Attempt): number => job.memo.count ?? (step as PoolStep).count;
+
+/** The step's floor, less whatever part of the move the guards kept back. */
+function floorOf(attempt: Attempt): number {
+  const { action, floor, count } = attempt.step as PoolStep;
+  return floor! + (action === 'provision' ? -1 : 1) * (count - countOf(attempt));
+}
+
+const readPool = ({ drivers, service, signal, together }: Attempt) =>
+  together(() => drivers.pool(service.name, signal));
+
+export const poolPhases = {
+  'read-pool': {
+    async attempt(attempt) {
+      const pool = await readPool(attempt);
+      const { desired, floor, members } = pool;
+      return { pool, memo: { pool: { desired, floor, members: members.map(({ name }) => name) } } };
+    },
+  },
+
+  // The provider records the key, so a repeat after a crash creates nothing.
+  'add-members': {
+    guarded: true,
+    changes: true,
+    async attempt(attempt) {
+      await attempt.drivers.provision(attempt.service.name, countOf(attempt), attempt.key, attempt.signal);
+      return {};
+    },
+  },
+
+  'set-floor': {
+    guarded: true,
+    changes: true,
+    async attempt(attempt) {
+      const floor = attempt.undoing ? attempt.job.memo.pool!.floor! : floorOf(attempt);
+      await attempt.drivers.setFloor(attempt.service.name, floor, attempt.signal);
+      return { pool: await readPool(attempt) };
+    },
+  },
+
+  'await-members': {
+    patient: true,
+    async attempt(attempt) {
+      const { pool: before, adopted = [] } = attempt.job.memo;
+      const pool = await readPool(attempt);
+      const isFloor = (attempt.step as PoolStep).floor !== undefined;
+      if (!isFloor && pool.desired <= before!.desired && pool.members.length <= before!.members.length) {
+        const advice = 'if another autoscaler owns the pool, write "manage: floor"';
+        throw new DriverError('failed', `something else set the pool's size back to ${pool.desired}; ${advice}`);
+      }
+      const known = new Set(before!.members);
+      const created = pool.members.filter(({ name, phase }) => !known.has(name) && phase !== 'leaving');
+      const wanted = isFloor ? created.length : countOf(attempt);
+      const taken = new Set(adopted);
+      const adopt = created
+        .filter(({ name, phase }) => phase === 'ready' && !taken.has(name))
+        .map(({ name }) => name)
+        .slice(0, Math.max(0, wanted - taken.size));
+      const missing = isFloor
+        ? floorOf(attempt) - pool.members.filter(({ phase }) => phase === 'ready').length
+        : wanted - taken.size - adopt.length;
+      const pending = created.filter(({ phase }) => phase === 'pending').slice(0, Math.max(0, missing));
+      const memo = {
+        adopted: [...adopted, ...adopt],
+        created: [...adopted, ...adopt, ...pending.map(({ name }) => name)],
+      };
+      return { pool, adopt, memo, ...(missing > 0 && { wait: `${missing} more of its members to be ready` }) };
+    },
+  },
+
+  'remove-member': {
+    guarded: true,
+    changes: true,
+    async attempt({ drivers, service, plan, index, signal, together }) {
+      await together((members) => {
+        const key = hashId(
+          plan.id,
+          index,
+          members.map(({ name }) => name),
+        );
+        return drivers.deprovision(service.name, members, key, signal);
+      });
+      return { state: { power: 'stopping', ready: false } };
+    },
+  },
+
+  'confirm-gone': {
+    patient: true,
+    async attempt(attempt) {
+      const pool = await readPool(attempt);
+      const isThere = pool.members.some(({ name }) => name === attempt.job.server);
+      return { pool, ...(isThere && { wait: 'it to leave the pool' }) };
+    },
+  },
+} satisfies Record<string, Phase>;

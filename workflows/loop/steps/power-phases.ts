@@ -1,0 +1,132 @@
+import { DriverError } from '../../../execute/driver-error.js';
+import type { PowerState } from '../../../execute/drivers.js';
+import { waitUntil, type Attempt, type Phase, type Report, type Setting } from './phase.js';
+
+async function powerOf({ drivers, server, signal }: Attempt): Promise<PowerState> {
+  const power = await drivers.powerState(server.state, signal);
+  if (power === undefined) throw new DriverError('refused', `${server.name} has no power driver; give it "power:"`);
+  return power;
+}
+
+/** A device that is on its way to the other state may drop a request, so that is waited out. */
+const readPowerPast = (transition: 'starting' | 'stopping'): Phase => ({
+  async attempt(attempt) {
+    const power = await powerOf(attempt);
+    if (power === transition) return { wait: `it to finish ${transition}` };
+    const isBooting = power === 'starting' || (power === 'on' && attempt.server.state.power === 'starting');
+    return {
+      memo: { power, ...(isBooting && { poweredAt: attempt.now() }) },
+      state: { power, ...(power !== 'on' && { ready: false }) },
+    };
+  },
+});
+
+const isBeingStarted = ({ job }: Setting): boolean => job.memo.poweredAt !== undefined;
+const isOn = ({ job }: Setting): boolean => job.memo.power === 'on';
+
+export async function askBeforeOff({ drivers, server, key, signal }: Attempt): Promise<Report> {
+  try {
+    return { output: (await drivers.hook('before_off', server.state, key, signal))?.output };
+  } catch (error) {
+    if (error instanceof DriverError && error.failure === 'failed')
+      return { skip: `before_off vetoed: ${error.message}` };
+    throw error;
+  }
+}
+
+export const powerPhases = {
+  'read-power-to-start': readPowerPast('stopping'),
+  'read-power-to-stop': readPowerPast('starting'),
+
+  'power-on': {
+    needed: ({ job }) => job.memo.power === 'off',
+    guarded: true,
+    changes: true,
+    mark: (_, now) => ({ power: 'starting', ready: false, since: now }),
+    async attempt({ drivers, server, signal, now }) {
+      const poweredAt = now();
+      await drivers.turnOn(server.state, signal);
+      return { memo: { poweredAt } };
+    },
+  },
+
+  'confirm-on': {
+    needed: isBeingStarted,
+    patient: true,
+    attempt: async (attempt) =>
+      (await powerOf(attempt)) === 'on' ? { state: { power: 'on' } } : { wait: 'it to power on' },
+  },
+
+  // A BMC says "on" long before anything runs, so with no probe the stated boot time is all there is to go by.
+  boot: {
+    needed: (setting) => isBeingStarted(setting) && !setting.service.ready,
+    untimed: true,
+    attempt: async (attempt) =>
+      waitUntil(attempt.job.memo.poweredAt! + attempt.server.hardware.boot, 'it to boot', attempt),
+  },
+
+  'after-on': {
+    needed: (setting) =>
+      setting.service.after_on !== undefined && (isBeingStarted(setting) || setting.job.procedure === 'welcome'),
+    patient: true,
+    attempt: async ({ drivers, server, key, signal }) => ({
+      output: (await drivers.hook('after_on', server.state, key, signal))?.output,
+    }),
+  },
+
+  ready: {
+    async attempt({ drivers, server, service, job, signal, now }) {
+      const { power } = server.state;
+      if (power === 'off' || power === 'stopping') throw new DriverError('refused', `it is ${power}`);
+      if (power === 'starting')
+        return { wait: 'it to power on', state: { power: (await drivers.powerState(server.state, signal)) ?? power } };
+      const { ready, reason } = await drivers.readiness(server.state, signal);
+      if (!ready) return { wait: `it to be ready (${reason})` };
+      const { poweredAt } = job.memo;
+      const isEnough = service.balancers.length === 0 && job.procedure === 'turn-on';
+      return {
+        state: {
+          ready,
+          ...(isEnough && { traffic: 'joined' }),
+          ...(poweredAt !== undefined && service.ready && { measuredBootMs: now() - poweredAt }),
+        },
+      };
+    },
+  },
+
+  'before-off': {
+    needed: (setting) =>
+      setting.service.before_off !== undefined && (isOn(setting) || setting.server.state.member !== undefined),
+    guarded: true,
+    attempt: askBeforeOff,
+  },
+
+  'power-off': {
+    needed: isOn,
+    guarded: true,
+    changes: true,
+    async attempt({ drivers, server, signal }) {
+      await drivers.turnOff(server.state, signal);
+      return { state: { power: 'stopping', ready: false } };
+    },
+  },
+
+  'confirm-off': {
+    needed: ({ job }) => job.memo.power !== 'off',
+    patient: true,
+    async attempt(attempt) {
+      const power = await powerOf(attempt);
+      if (power !== 'off') return { wait: `it to power off (it is ${power})` };
+      return { memo: { power }, state: { power, ready: false, traffic: 'drained' } };
+    },
+  },
+
+  'restart-task': {
+    guarded: true,
+    changes: true,
+    mark: (_, now) => ({ ready: false, since: now }),
+    attempt: async ({ drivers, server, key, signal }) => ({
+      output: (await drivers.hook('restart', server.state, key, signal))?.output,
+    }),
+  },
+} satisfies Record<string, Phase>;

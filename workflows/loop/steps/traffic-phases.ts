@@ -1,0 +1,58 @@
+import type { Traffic } from '../../../execute/drivers.js';
+import { formatCount } from '../../../knowledge/model/format.js';
+import { waitUntil, type Attempt, type Phase, type Report, type Setting } from './phase.js';
+
+const inMaintenance: Report = { skip: 'it is in maintenance at a balancer', state: { maintenance: true } };
+
+/** Each call applies the drain again, so a balancer's reload cannot undo it. */
+async function drain({ drivers, server, signal }: Attempt): Promise<Report> {
+  const { state, active }: Traffic = await drivers.drain(server.state, signal);
+  return state === 'drained'
+    ? { state: { traffic: state } }
+    : { wait: `it to drain (${formatCount(active, 'connection')})` };
+}
+
+async function join({ drivers, server, signal }: Attempt): Promise<Report> {
+  const { state } = await drivers.join(server.state, signal);
+  return state === 'joined' ? { state: { traffic: state } } : { wait: 'every balancer to send it traffic' };
+}
+
+/** The changing call is a phase apart from its confirmation, since only its failures use up retries. */
+const firstCall =
+  (call: (attempt: Attempt) => Promise<Report>) =>
+  async (attempt: Attempt): Promise<Report> => ({ state: (await call(attempt)).state });
+
+const markDraining: Phase['mark'] = ({ traffic }) => (traffic === 'joined' ? { traffic: 'draining' } : {});
+
+const leansOnItLater = ({ plan, index, undoing }: Setting): boolean =>
+  !undoing && plan.steps.slice(index + 1).some(({ action }) => action === 'drain' || action === 'deprovision');
+
+export const trafficPhases = {
+  // Nothing is marked or changed unless every balancer answers.
+  'read-balancers': {
+    async attempt({ drivers, server, signal, together }) {
+      const traffic = (await together((servers) => drivers.traffic(servers, signal)))?.get(server.name);
+      return traffic?.maintenance ? inMaintenance : { memo: { traffic: traffic?.state ?? server.state.traffic } };
+    },
+  },
+
+  drain: { guarded: true, changes: true, mark: markDraining, attempt: firstCall(drain) },
+  'confirm-drain': { needed: ({ server }) => server.state.traffic !== 'drained', patient: true, attempt: drain },
+  'drain-again': {
+    needed: ({ job }) => job.memo.power !== 'off',
+    guarded: true,
+    patient: true,
+    mark: markDraining,
+    attempt: drain,
+  },
+
+  join: { guarded: true, changes: true, attempt: firstCall(join) },
+  'confirm-join': { needed: ({ server }) => server.state.traffic !== 'joined', patient: true, attempt: join },
+
+  // A server warms on real traffic, so the wait comes after it joins and before the plan takes another away.
+  'warm-up': {
+    needed: (setting) => !!setting.service.warmup && leansOnItLater(setting),
+    untimed: true,
+    attempt: async (attempt) => waitUntil(attempt.job.phaseAt + attempt.service.warmup!, 'it to warm up', attempt),
+  },
+} satisfies Record<string, Phase>;

@@ -1,0 +1,69 @@
+import { hashId } from '../../knowledge/model/hash.js';
+import { isOpen } from '../../knowledge/model/plan-record.js';
+import type { Trigger } from '../../knowledge/model/plan.js';
+import { planOperation } from '../../plan/planner/planner.js';
+import { askAheadMs, lastFiring, nextFiring, overtakenBy, timerOperations } from '../../plan/timers/firings.js';
+import { isResting, repeatsTheLast } from './follow-ups.js';
+import type { Wait } from './interpreter.js';
+import type { Desk } from './loop.js';
+import { newPursuit, requestPlan } from './pursuits.js';
+
+const RETRY_MS = 60_000;
+const LONGEST_SLEEP_MS = 6 * 3_600_000;
+
+/** Asks for the plans that are due, and returns when the next one is. */
+async function fire(desk: Desk, operation: string): Promise<number> {
+  const { site, now } = desk;
+  const cursors = desk.records.shelf('timers');
+  const event = hashId(site.operations[operation]!.event);
+  const cursor = await cursors.get(operation);
+  // A timer that is new, or edited, has missed nothing.
+  let handled = cursor?.event === event ? cursor.handled : now - 1;
+  const aheadMs = askAheadMs(site, operation);
+  let next = nextFiring(site, operation, handled);
+  while (next !== undefined && next - aheadMs <= now) {
+    // Of the firings missed in an outage, only the last can still matter.
+    handled = next < now ? lastFiring(site, operation, now)! : next;
+    const trigger: Trigger = { kind: 'timer', due: handled };
+    await requestPlan(desk, newPursuit(operation, trigger), trigger);
+    next = nextFiring(site, operation, handled);
+  }
+  if (cursor?.event !== event || cursor.handled !== handled) await cursors.put(operation, { event, handled });
+  return (next ?? Infinity) - aheadMs;
+}
+
+/** Tries again for the firings that are not done with. True while there are any. */
+async function retry(desk: Desk): Promise<boolean> {
+  const { records, site, now } = desk;
+  const pursuits = records.shelf('pursuits');
+  let isTrying = false;
+  for (const [key, pursuit] of await pursuits.all()) {
+    const { operation, retry: trigger, finding, plans } = pursuit;
+    if (finding !== undefined) continue;
+    if (trigger?.kind !== 'timer') {
+      const status = (await records.plan(plans.at(-1)!))?.status;
+      const isLive = status ? isOpen(status) : await records.shelf('plan_requests').get(plans.at(-1)!);
+      if (!isLive) await pursuits.remove(key);
+      continue;
+    }
+    const stands =
+      nextFiring(site, operation, trigger.due - 1) === trigger.due && !overtakenBy(site, operation, trigger.due, now);
+    const trial = stands ? planOperation(await desk.situation(), operation, trigger, pursuit.attempt + 1) : undefined;
+    if (trial?.kind !== 'plan') await pursuits.remove(key);
+    else if (now < pursuit.last!.time + (pursuit.last!.state === 'superseded' ? 1000 : RETRY_MS)) isTrying = true;
+    else if (isResting(pursuit, now) || repeatsTheLast(pursuit, trial, now)) isTrying = true;
+    else await requestPlan(desk, pursuit, trigger);
+  }
+  return isTrying;
+}
+
+export async function fireTimers(desk: Desk): Promise<Wait> {
+  const { site, now } = desk;
+  const operations = timerOperations(site);
+  const cursors = desk.records.shelf('timers');
+  for (const operation of (await cursors.all()).keys())
+    if (!operations.includes(operation)) await cursors.remove(operation);
+  let ms = Math.min(LONGEST_SLEEP_MS, site.heartbeat?.every ?? Infinity);
+  for (const operation of operations) ms = Math.min(ms, (await fire(desk, operation)) - now);
+  return { kind: 'wait', ms: (await retry(desk)) ? Math.min(ms, RETRY_MS) : ms };
+}
