@@ -92,3 +92,12 @@ test('the order of files never decides a value', () => {
     faults(`${shop}servers:\n  w[1-2]: { service: shop, boot: 1m }\n  w[2-3]: { service: shop, boot: 2m }`)[0],
   ).toContain('equally narrow and disagree about w2');
 });
+
+test('an address and aliases may be written once for a range', () => {
+  const entry =
+    '{ service: shop, labels: { zone: a }, address: "{server}.{labels.zone}.example.com", aliases: "{server}-old" }';
+  expect(load({ 'a.yaml': `${shop}servers:\n  w[1-2]: ${entry}` }).servers.get('w2')).toMatchObject({
+    address: 'w2.a.example.com',
+    aliases: ['w2-old'],
+  });
+});

@@ -76,6 +76,19 @@ function readEntries(raw: Record<string, unknown>, faults: PathFault[]): Entry[]
   });
 }
 
+function named(settings: Record<string, unknown>, name: string): Record<string, unknown> {
+  const { address, aliases, labels } = settings as {
+    address?: string;
+    aliases: string[];
+    labels: Record<string, string>;
+  };
+  const fill = (text: string): string =>
+    text.replace(/\{(?:server|labels\.([^}]+))\}/g, (placeholder, label?: string) =>
+      label === undefined ? name : Object.hasOwn(labels, label) ? labels[label]! : placeholder,
+    );
+  return { ...settings, name, address: address && fill(address), aliases: aliases.map(fill) };
+}
+
 /** Expands ranges and merges the entries that name each server, the narrower winning. */
 export function resolveServers(
   raw: Record<string, unknown>,
@@ -102,7 +115,7 @@ export function resolveServers(
       validated.set(group, result.value);
     }
     const settings = validated.get(group);
-    if (settings) servers.set(name, { ...settings, name });
+    if (settings) servers.set(name, named(settings, name));
   }
 
   const origin = (path: SitePath): SitePath => {
