@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Holidays from 'date-holidays';
 import type ICAL from 'ical.js';
+import { formatNames } from '../model/format.js';
 import { messageOf, UserError } from '../model/user-error.js';
 import type { SiteSource } from '../site/source.js';
 import { suggest } from '../site/suggest.js';
@@ -18,24 +19,33 @@ function* daysFrom(first: number, count: number): Generator<number> {
   for (let day = first; day < first + count; day++) yield day;
 }
 
+interface Region {
+  readonly states?: Readonly<Record<string, Region>>;
+  readonly regions?: Readonly<Record<string, Region>>;
+}
+
 function publicHolidays(region: string): HolidaySource {
-  const Library: typeof Holidays = require('date-holidays');
-  const library = new Library();
-  const [country = '', state, district] = region.toUpperCase().split('-');
-  const levels = [
-    [country, () => library.getCountries(), 'country'],
-    [state, () => library.getStates(country), `region of ${country}`],
-    [district, () => library.getRegions(country, state!), `district of ${country}-${state}`],
-  ] as const;
-  for (const [code, list, what] of levels) {
-    if (code === undefined) break;
-    const codes = Object.keys(list() ?? {}).map((known) => known.toUpperCase());
-    if (!codes.includes(code))
-      throw new UserError(`no holidays are known for the ${what} "${code}"; ${suggest(code, codes)}`);
+  // The data alone load much faster than the library, and are enough to check a code.
+  let choices: Region['states'] = require('date-holidays/data').data.holidays;
+  const codes: string[] = [];
+  for (const code of region.toUpperCase().split('-')) {
+    const known = Object.keys(choices ?? {});
+    const key = known.find((candidate) => candidate.toUpperCase() === code);
+    if (key === undefined) {
+      const advice =
+        codes.length > 0
+          ? `the choices are ${formatNames(known, 60)}`
+          : 'write a code like JP or DE-BY, or name an .ics file';
+      throw new UserError(`no holidays are known for "${[...codes, code].join('-')}"; ${advice}`);
+    }
+    codes.push(key);
+    choices = choices![key]!.states ?? choices![key]!.regions;
   }
-  library.init(country, state, district, { types: ['public'] });
+  let library: Holidays | undefined;
+  const open = (Library: typeof Holidays): Holidays =>
+    new Library(codes[0]!, codes[1]!, codes[2]!, { types: ['public'] });
   return (year) =>
-    library.getHolidays(year).flatMap(({ date, start, end }) => {
+    (library ??= open(require('date-holidays'))).getHolidays(year).flatMap(({ date, start, end }) => {
       // A holiday that begins in the afternoon leaves a working morning.
       const length = Math.floor((end.getTime() - start.getTime()) / DAY_MS + 0.1);
       return [...daysFrom(parseDay(date.slice(0, 10))!, length)];

@@ -36,3 +36,7 @@ export const PLACEHOLDER = /(?<![$%])\{((?:finding|parameters|service|count)\.[\
 export const placeholdersIn = (text: string): string[] => Array.from(text.matchAll(PLACEHOLDER), ([, name]) => name!);
 
 export const placeholdersOf = (task: Task): string[] => placeholdersIn(JSON.stringify(task));
+
+export const expressionFunctions = {
+  count: (servers: unknown): number => (Array.isArray(servers) ? servers.length : Number(servers !== null)),
+};

@@ -52,6 +52,7 @@ export const operation = z
     pattern: z.enum(patterns).optional(),
     event,
     approval: approval.prefault('required'),
+    permanent: q.flag.default(false).describe('what it turns off is meant to stay off'),
     parameters: z.record(identifier, parameter).default({}),
     conditions: z.record(identifier, selection).default({}).describe('named selections of servers'),
     actions: actions.optional(),

@@ -11,6 +11,12 @@ export const MAX_PARAMETER_LENGTH = 10_000;
 
 const quantities = { number: q.number, count: q.count, bytes: q.bytes, duration: q.duration, flag: q.flag };
 
+/** The settings of `reconfigure` that are quantities; any other is passed on as written. */
+export const settingTypes = new Map<string, 'bytes' | 'number'>([
+  ['memory', 'bytes'],
+  ['cores', 'number'],
+]);
+
 export const isQuantity = (type: Parameter['type']): type is keyof typeof quantities => type in quantities;
 
 /** Throws a `UserError` that reads "what is wrong; what to do". */

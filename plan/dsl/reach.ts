@@ -6,7 +6,7 @@ import { declaredMatches, isReference, type Meaning } from './selection.js';
 
 /** The servers that an operation could work on, whatever their state. A pool stands for all its members. */
 export interface Reach {
-  /** Those whose last power action, in some branch, turns them on. */
+  /** Those whose last power action, in some branch, turns them on; and those that it turns off and did not turn on. */
   readonly leftOn: ReadonlySet<string>;
   readonly leftOff: ReadonlySet<string>;
   /** Those that it may leave serving, and those that it may leave out of service. */
@@ -94,7 +94,11 @@ function measure(site: PlanSite, operation: Operation): Reach {
       const serves = leavesServing[action];
       for (const server of servers) {
         if (action !== 'verify') touched.add(server);
-        if (action === 'turn-on' || action === 'turn-off') power.set(server, action === 'turn-on');
+        if (action === 'turn-on' || action === 'provision') power.set(server, true);
+        if (action === 'turn-off' || action === 'deprovision') {
+          if (power.get(server)) power.delete(server);
+          else power.set(server, false);
+        }
         // A join after a drain only puts back what was there.
         if (action === 'join' && serving.get(server) === false && !power.has(server)) serving.delete(server);
         else if (serves !== undefined) serving.set(server, serves);

@@ -3,7 +3,7 @@ import type { SettingChange } from '../../knowledge/model/plan.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { Hardware } from '../../knowledge/site/schema.js';
 import type { DeclaredAction } from '../dsl/actions.js';
-import { readQuantity } from '../dsl/parameters.js';
+import { readQuantity, settingTypes } from '../dsl/parameters.js';
 import { isReference } from '../dsl/selection.js';
 import { admitResize, isDownsizing } from '../guards/resize.js';
 import { choose, inBatches } from './choose.js';
@@ -13,15 +13,10 @@ import { batchSize, eachBatch } from './server-actions.js';
 type Reconfigure = DeclaredAction & { action: 'reconfigure' };
 type Settings = Readonly<Record<string, string | number>>;
 
-export const settingTypes: Readonly<Record<string, 'bytes' | 'number' | undefined>> = {
-  memory: 'bytes',
-  cores: 'number',
-};
-
 function wantedValue(draft: Draft, field: string, written: string): string | number {
   const value = isReference(written) ? draft.scope.resolve(written) : draft.scope.fill(written);
   if (value === null || value === undefined) throw new UserError(`${written} has no value`);
-  const type = settingTypes[field];
+  const type = settingTypes.get(field);
   if (!type) return typeof value === 'number' ? value : String(value);
   const size = typeof value === 'number' ? value : Number(readQuantity(type, String(value)));
   if (size <= 0) throw new UserError(`${field} would be set to ${size}`);

@@ -3,7 +3,7 @@ import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { Selection, Target } from '../dsl/actions.js';
-import { findingFields, PLACEHOLDER, placeholdersOf, type serviceFields } from '../dsl/names.js';
+import { expressionFunctions, findingFields, PLACEHOLDER, placeholdersOf, type serviceFields } from '../dsl/names.js';
 import type { Operation } from '../dsl/operation.js';
 import type { ParameterValue } from '../dsl/parameters.js';
 import { declaredMatches, isReference } from '../dsl/selection.js';
@@ -20,10 +20,6 @@ export interface Given {
 }
 
 const parsed = new WeakMap<Operation, Map<string, Expression>>();
-
-export const expressionFunctions = {
-  count: (servers: unknown): number => (Array.isArray(servers) ? servers.length : Number(servers !== null)),
-};
 
 const fitsState = ({ power, traffic, serving }: Selection, { state }: FleetServer): boolean =>
   (power?.includes(state.power) ?? true) &&

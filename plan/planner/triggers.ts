@@ -47,7 +47,7 @@ export function outstanding(situation: Situation, finding: Finding): number | un
   )
     return servers;
   const guard = new ServiceGuard(situation, service!);
-  const { adds, removes, promised } = guard.rivals;
+  const { adds, removes } = guard.rivals;
   const serving = situation.fleet.serving(service!).length;
   const need = situation.needs.get(service!);
   const wanted = need && need.time >= finding.time - guard.service.interval ? need.wanted : null;
@@ -58,9 +58,11 @@ export function outstanding(situation: Situation, finding: Finding): number | un
     service!,
     [...removes].filter((name) => !adds.has(name)),
   ).length;
-  const target = wanted === null ? serving + servers : Math.max(wanted, holdOn(situation, service!)?.servers ?? 0);
-  const coming = wanted === null && adds.size === 0 && promised === 0 ? serving : guard.present;
-  return Math.max(0, Math.min(servers, target - coming - returning));
+  // At max_servers the need's count is capped, and the finding's is not.
+  const isCapped = wanted === null || wanted === guard.service.max_servers;
+  const seen = Number(finding.evidence.serving ?? serving) + Number(finding.evidence.starting ?? 0);
+  const target = isCapped ? seen + servers : Math.max(wanted, holdOn(situation, service!)?.servers ?? 0);
+  return Math.max(0, Math.min(servers, target - guard.present - returning));
 }
 
 /** A hold above what a service has is a shortage, for the service's own operations to answer. */
@@ -78,6 +80,6 @@ export function shortageUnderHold(situation: Situation, service: string): Findin
     service,
     servers,
     summary,
-    evidence: { held: hold.servers },
+    evidence: { held: hold.servers, serving: hold.servers - servers },
   };
 }

@@ -1,4 +1,5 @@
-import { Cron } from 'croner';
+import { createRequire } from 'node:module';
+import type { Cron } from 'croner';
 import { calendarOf, type Calendar } from '../../knowledge/calendar/calendar.js';
 import { weekdayOf } from '../../knowledge/calendar/local-time.js';
 import { DAY_MS } from '../../knowledge/calendar/zone.js';
@@ -26,7 +27,11 @@ const crons = new WeakMap<TimerEvent, Cron>();
 
 /** The pattern is matched against wall times, so that clock changes follow our rule and not the library's. */
 export function cronOf(event: TimerEvent & { kind: 'cron' }): Cron {
-  if (!crons.has(event)) crons.set(event, new Cron(event.cron, { utcOffset: 0 }));
+  if (!crons.has(event)) {
+    // Loaded late, so that a site with no cron pattern is checked sooner.
+    const library: { Cron: typeof Cron } = createRequire(import.meta.url)('croner');
+    crons.set(event, new library.Cron(event.cron, { utcOffset: 0 }));
+  }
   return crons.get(event)!;
 }
 
