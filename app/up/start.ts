@@ -7,6 +7,8 @@ import { lockDataFolder } from '../../knowledge/store/data-folder.js';
 import { openDatabase, storeIn } from '../../knowledge/store/database.js';
 import { migrate } from '../../knowledge/store/migrate.js';
 import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
+import { startOperations } from '../../workflows/temporal/operations.js';
+import { temporalSettingsFrom } from '../../workflows/temporal/settings.js';
 import { Supervisor } from '../analysis/supervisor.js';
 import { allRoutes } from '../api/all-routes.js';
 import { createApplication } from '../api/application.js';
@@ -69,6 +71,17 @@ export function startHeadroom(
 
     const analysis = new Supervisor(analysisThread, { db, store, logger });
     teardown.add(() => analysis.stop());
+    const operations = await startOperations({
+      db,
+      site,
+      logger,
+      publicUrl,
+      dataFolder: settings.data,
+      temporal: temporalSettingsFrom(process.env),
+      onSiteChange: (listener) => keeper.onChange(listener),
+      publishServerStates: (changed, removed) => intake.record({ kind: 'servers', changed, removed }),
+    });
+    teardown.add(() => operations.stop());
     const startedAt = Date.now();
     const lagMs = (): number => lagOf(intake, analysis.progress, startedAt);
 
@@ -77,6 +90,8 @@ export function startHeadroom(
         intake.failure && `The log cannot be written: ${intake.failure}.`,
         intake.pressure && `Rows are refused: ${intake.pressure}.`,
         analysis.crash && `The analysis has stopped: ${analysis.crash}.`,
+        !operations.ready() &&
+          `Plans cannot run: Temporal at ${operations.temporalAddress} or its worker does not answer.`,
       ].filter((fault) => typeof fault === 'string');
     const siteFault = (): string | undefined => keeper.fault;
 
@@ -90,6 +105,7 @@ export function startHeadroom(
       site,
       siteFault,
       faults,
+      operations,
       history: new History(db, log),
       metrics: ownMetrics({ db, intake, lagMs, faults, siteFault }),
       access: new Access(db, publicUrl),

@@ -79,6 +79,7 @@ export interface Shelves {
   pools: PoolState;
   inactions: Inaction;
   strikes: Strikes;
+  setbacks: { readonly count: number; readonly until: number };
   leases: Lease;
 }
 

@@ -1,4 +1,5 @@
 import type { FindingEvent } from '../../knowledge/model/finding.js';
+import { formatTime } from '../../knowledge/model/format.js';
 import type { Pursuit } from '../../knowledge/model/loop-state.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
 import { planOperation } from '../../plan/planner/planner.js';
@@ -12,6 +13,7 @@ import { sendRecovery } from './notices.js';
 import { noteInaction } from './proposals.js';
 import { newPursuit, pursuitKey, requestPlan } from './pursuits.js';
 import type { KnownFinding } from './records.js';
+import { restsUntil } from './setbacks.js';
 import type { WholeSite } from './site.js';
 
 /** How often open findings and waiting plans are looked at when nothing happens, since guards pass with time. */
@@ -41,8 +43,15 @@ async function answer(desk: Desk, findings: readonly KnownFinding[]): Promise<vo
     const pursuit = pursuits.get(pursuitKey(operation, whole)!) ?? newPursuit(operation, whole);
     if (pursuit.plans.some((id) => requests.has(id))) continue;
     const plans = pursuit.plans.flatMap((id) => open.get(id) ?? []);
-    const left = whatIsLeft(finding, pursuit, plans, situation.needs.get(finding.service ?? ''), now);
+    const left = whatIsLeft(finding, pursuit, plans, situation.needs.get(finding.service ?? ''));
     if (!left) continue;
+    const restEnd = await restsUntil(desk, operation, whole);
+    if (restEnd !== undefined) {
+      await noteInaction(desk, operation, whole, [
+        `Its last plan came to nothing, so it rests until ${formatTime(restEnd)}.`,
+      ]);
+      continue;
+    }
     // A trial run of the planner keeps Temporal out of the many looks that come to nothing.
     const trigger: Trigger = { kind: 'finding', finding: left };
     const trial = planOperation(situation, operation, trigger, pursuit.attempt + 1);

@@ -9,6 +9,7 @@ import { HEADROOM, type Desk } from './loop.js';
 import { noticeOfPlan } from './notices.js';
 import { updatePursuit } from './pursuits.js';
 import { TIMERS } from './records.js';
+import { noteSetback } from './setbacks.js';
 import { describeJobs } from './steps/boundaries.js';
 import { isReturning } from './steps/procedures.js';
 
@@ -98,16 +99,17 @@ function conclusion(
     ({ state }) => state === 'failed',
   );
   const kept = undoJobs.filter(({ state }) => state === 'skipped');
+  const isUndone = undoJobs.some(({ changed }) => changed);
   const leftOut = `Left out ${formatNames(dropped.map(({ server }) => server))}: ${dropped[0]?.reason}`;
   const parts = [stop?.reason ?? (dropped.length > 0 ? leftOut : 'Every step was confirmed')];
   if (stuck.length > 0) parts.push(`The undo failed, and a person must put it right. ${describeJobs(stuck)}`);
   else if (stop?.undo === 'none') parts.push('Nothing was undone; a person must look');
   else if (kept.length > 0) parts.push(`Not undone for ${describeJobs(kept)}`);
-  else if (undoJobs.length > 0)
+  else if (isUndone)
     parts.push(stop?.undo === 'all' ? 'What could be undone was undone' : 'Servers left part-way were put back');
 
   const needsPerson = stuck.length > 0 || stop?.undo === 'none';
-  const isRolledBack = stop?.undo === 'all' && undoJobs.length > 0 && kept.length === 0;
+  const isRolledBack = stop?.undo === 'all' && isUndone && kept.length === 0;
   const stateBy = { cancel: 'cancelled', guard: 'blocked', failure: isRolledBack ? 'rolled-back' : 'failed' } as const;
   return {
     state: needsPerson ? 'failed' : stop ? stateBy[stop.cause] : 'succeeded',
@@ -136,6 +138,7 @@ export async function finishPlan(desk: Desk, id: string): Promise<void> {
       topic: `${id}-failed`,
     });
   }
+  if (state !== 'cancelled') await noteSetback(desk, plan, state !== 'succeeded');
   if (hasFailed || state === 'succeeded') await countOutcome(desk, plan, hasFailed ? outcome : undefined);
 }
 

@@ -6,18 +6,11 @@ import type { PlanRecord } from '../../knowledge/model/plan-record.js';
 import type { Decision } from '../../knowledge/model/plan.js';
 import { movesCapacity } from './ending.js';
 
-const FIRST_RETRY_MS = 60_000;
-const SLOWEST_RETRY_MS = 1_800_000;
 const MOST_FAILURES = 3;
 /** Plans that change nothing are stored no more often than this for one finding. */
 const REPEAT_MS = 300_000;
 
 const isAboutSize = ({ kind }: Finding): boolean => kind === 'shortage' || kind === 'surplus';
-
-export function isResting({ last, failures }: Pursuit, now: number): boolean {
-  if (last?.state !== 'failed' && last?.state !== 'rolled-back') return false;
-  return now < last.time + Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1));
-}
 
 /** The finding as the next plan should see it, or undefined if no plan is due. `open` are the pursuit's open plans. */
 export function whatIsLeft(
@@ -25,13 +18,11 @@ export function whatIsLeft(
   pursuit: Pursuit,
   open: readonly PlanRecord[],
   need: Need | undefined,
-  now: number,
 ): Finding | undefined {
   const { last, treated, failures } = pursuit;
   // People get one question at a time. A shortage that outgrows its running plan does not wait for that one to end.
   if (open.some(({ status }) => status.startedAt === undefined || finding.kind !== 'shortage')) return undefined;
-  if (isResting(pursuit, now) || failures >= (isAboutSize(finding) ? Number.MAX_SAFE_INTEGER : MOST_FAILURES))
-    return undefined;
+  if (failures >= (isAboutSize(finding) ? Number.MAX_SAFE_INTEGER : MOST_FAILURES)) return undefined;
   if (isAboutSize(finding)) {
     // Until the analysis has seen what the last plan did, the finding's count is an old one.
     const isOldNews = last?.state === 'succeeded' && finding.time === last.findingTime && (need?.time ?? 0) < last.time;

@@ -3,10 +3,11 @@ import { isOpen } from '../../knowledge/model/plan-record.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
 import { planOperation } from '../../plan/planner/planner.js';
 import { askAheadMs, lastFiring, nextFiring, overtakenBy, timerOperations } from '../../plan/timers/firings.js';
-import { isResting, repeatsTheLast } from './follow-ups.js';
+import { repeatsTheLast } from './follow-ups.js';
 import type { Wait } from './interpreter.js';
 import type { Desk } from './loop.js';
 import { newPursuit, requestPlan } from './pursuits.js';
+import { restsUntil } from './setbacks.js';
 
 const RETRY_MS = 60_000;
 const LONGEST_SLEEP_MS = 6 * 3_600_000;
@@ -51,7 +52,7 @@ async function retry(desk: Desk): Promise<boolean> {
     const trial = stands ? planOperation(await desk.situation(), operation, trigger, pursuit.attempt + 1) : undefined;
     if (trial?.kind !== 'plan') await pursuits.remove(key);
     else if (now < pursuit.last!.time + (pursuit.last!.state === 'superseded' ? 1000 : RETRY_MS)) isTrying = true;
-    else if (isResting(pursuit, now) || repeatsTheLast(pursuit, trial, now)) isTrying = true;
+    else if ((await restsUntil(desk, operation, trigger)) || repeatsTheLast(pursuit, trial, now)) isTrying = true;
     else await requestPlan(desk, pursuit, trigger);
   }
   return isTrying;

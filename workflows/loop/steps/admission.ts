@@ -7,6 +7,8 @@ import { isReturning, newJob, phaseOf } from './procedures.js';
 import type { StepRun } from './step-run.js';
 import { undoTimeoutMs } from './undo.js';
 
+export const WANTED_BACK = 'the load needs it again';
+
 /** These refuse a whole plan, where the other guards refuse a server. */
 const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'breaker', 'contested'];
 
@@ -31,7 +33,7 @@ export async function returnWantedServers(run: StepRun): Promise<void> {
     if (!resting.has(server)) continue;
     let job = jobs.get(server);
     if (!job) run.progress.jobs.push((job = newJob('drain', server, desk.now, 0)));
-    giveBack(run, job, 'the load needs it again');
+    giveBack(run, job, WANTED_BACK);
   }
 }
 

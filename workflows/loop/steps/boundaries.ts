@@ -3,6 +3,7 @@ import type { Job, PlanRecord, StepProgress } from '../../../knowledge/model/pla
 import type { Action } from '../../../knowledge/model/plan.js';
 import { HEADROOM, type Desk } from '../loop.js';
 import { sendStepNotice } from '../notices.js';
+import { WANTED_BACK } from './admission.js';
 import { isReturning, newJob, procedureFor } from './procedures.js';
 import type { StepRun } from './step-run.js';
 
@@ -55,7 +56,11 @@ function judge(run: StepRun): void {
     describeJobs(entries.map(({ server, reason }) => ({ server, note: reason })));
   if (lost.length > 0) run.stop({ cause: 'failure', reason: reason(lost), undo: 'failed' });
   else if (hasNoneLeft)
-    run.stop({ cause: progress.jobs.some(isReturning) ? 'cancel' : 'guard', reason: reason(dropped), undo: 'failed' });
+    run.stop({
+      cause: dropped.some(({ reason }) => reason === WANTED_BACK) ? 'cancel' : 'guard',
+      reason: reason(dropped),
+      undo: 'failed',
+    });
 }
 
 /** Once no job is open: decides whether the plan goes on, and audits the step. */

@@ -28,13 +28,15 @@ export interface Attempt extends Setting {
   together<T>(call: (servers: readonly ServerState[]) => Promise<T>): Promise<T>;
 }
 
-/** What a try found. With neither `wait` nor `skip`, the phase is over. */
+/** What a try found. With no `wait`, `skip` or `veto`, the phase is over. */
 export interface Report {
   /** What it is still waiting for. */
   readonly wait?: string;
   readonly until?: number;
   /** Why the server takes no further part in the plan. */
   readonly skip?: string;
+  /** Likewise, but it is first put back in service. */
+  readonly veto?: string;
   readonly memo?: Memo;
   readonly state?: Partial<ServerState>;
   readonly pool?: PoolView;

@@ -24,12 +24,12 @@ const readPowerPast = (transition: 'starting' | 'stopping'): Phase => ({
 const isBeingStarted = ({ job }: Setting): boolean => job.memo.poweredAt !== undefined;
 const isOn = ({ job }: Setting): boolean => job.memo.power === 'on';
 
-export async function askBeforeOff({ drivers, server, key, signal }: Attempt): Promise<Report> {
+async function askBeforeOff({ drivers, server, key, signal }: Attempt): Promise<Report> {
   try {
     return { output: (await drivers.hook('before_off', server.state, key, signal))?.output };
   } catch (error) {
     if (error instanceof DriverError && error.failure === 'failed')
-      return { skip: `before_off vetoed: ${error.message}` };
+      return { veto: `before_off vetoed: ${error.message}` };
     throw error;
   }
 }

@@ -48,8 +48,12 @@ function applyReport(run: StepRun, job: Job, report: Report): void {
     run.progress.jobs.push(newJob('welcome', member, run.desk.now, run.step.timeoutMs));
     run.noteChange(member, 'provision');
   }
-  if (report.skip !== undefined)
-    return report.state?.maintenance ? run.end(job, 'skipped', report.skip) : giveBack(run, job, report.skip);
+  if (report.skip !== undefined) return run.end(job, 'skipped', report.skip);
+  if (report.veto !== undefined) {
+    // Counted as a failure of the server's, so that the planner picks another next time.
+    run.noteChange(job.server, run.step.action, true);
+    return giveBack(run, job, report.veto);
+  }
   if (report.wait !== undefined) return waitOn(run, job, report.wait, report.until);
   run.advance(job);
 }

@@ -9,14 +9,19 @@ import { memberState, poolState } from '../pool-members.js';
 import type { Setting } from './phase.js';
 import { isReturning, phaseOf, phasesOf } from './procedures.js';
 
-/** The action that each changing phase counts as, for the guards that limit how often a server is disturbed. */
-const actionOf: Readonly<Record<string, Action>> = {
-  'power-on': 'turn-on',
-  'power-off': 'turn-off',
-  join: 'join',
+// The guards that limit disruption must count a removal from its start. Anything else counts once it is confirmed.
+const removalIn: Readonly<Record<string, Action>> = {
   drain: 'drain',
-  'restart-task': 'restart',
+  'power-off': 'turn-off',
   'remove-member': 'deprovision',
+};
+const resultOf: Readonly<Record<string, Action>> = {
+  'turn-on': 'turn-on',
+  join: 'join',
+  'give-back': 'join',
+  'bring-back': 'join',
+  restart: 'restart',
+  'power-cycle': 'restart',
   reconfigure: 'reconfigure',
   run: 'run',
 };
@@ -91,8 +96,7 @@ export class StepRun {
   /** Stores that the job's changing call is about to be made. */
   commit(job: Job): void {
     const isRepeat = job.calling || job.failures > 0;
-    const isCycle = job.procedure === 'power-cycle' && job.phase === 'power-on';
-    if (!isRepeat) this.noteChange(job.server, isCycle ? 'restart' : actionOf[job.phase]);
+    if (!isRepeat) this.noteChange(job.server, removalIn[job.phase]);
     job.changed = job.calling = true;
     if (job.server === undefined || this.undoing) return;
     this.status.resting = this.status.resting.filter((name) => name !== job.server);
@@ -110,6 +114,7 @@ export class StepRun {
 
   end(job: Job, state: 'done' | 'failed' | 'skipped', note?: string): void {
     Object.assign(job, { state, note, endedAt: this.desk.now, calling: undefined });
+    if (state === 'done' && job.changed) this.noteChange(job.server, resultOf[job.procedure]);
     if (state === 'done' || this.undoing) return;
     if (state === 'failed' && !isReturning(job)) this.noteChange(job.server, this.step.action, true);
     if (job.server !== undefined) this.drop(job.server, note!, state === 'failed');

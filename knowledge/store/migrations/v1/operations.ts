@@ -58,7 +58,17 @@ async function createServers(db: Database): Promise<void> {
 export async function up(db: Database): Promise<void> {
   await createPlans(db);
   await createServers(db);
-  for (const shelf of ['controls', 'plan_requests', 'pursuits', 'timers', 'pools', 'inactions', 'strikes', 'leases']) {
+  for (const shelf of [
+    'controls',
+    'plan_requests',
+    'pursuits',
+    'timers',
+    'pools',
+    'inactions',
+    'strikes',
+    'setbacks',
+    'leases',
+  ]) {
     await db.schema.createTable(shelf).addColumn('key', 'text', primary).addColumn('body', 'text', required).execute();
   }
 }

@@ -1,0 +1,28 @@
+import type { Plan, Trigger } from '../../knowledge/model/plan.js';
+import type { Desk } from './loop.js';
+
+const FIRST_REST_MS = 60_000;
+const LONGEST_REST_MS = 1_800_000;
+
+// By operation and service, since a shrink that is put back closes its finding and opens another.
+const keyOf = (operation: string, trigger: Trigger): string =>
+  `${operation} ${(trigger.kind === 'finding' && trigger.finding.service) || ''}`;
+
+/** After a plan that began and came to nothing, its operation rests, for twice as long each time. */
+export async function noteSetback(desk: Desk, { operation, trigger }: Plan, isSetback: boolean): Promise<void> {
+  if (trigger.kind === 'manual') return;
+  const setbacks = desk.records.shelf('setbacks');
+  const key = keyOf(operation, trigger);
+  if (!isSetback) return setbacks.remove(key);
+  const { count = 0 } = (await setbacks.get(key)) ?? {};
+  await setbacks.put(key, {
+    count: count + 1,
+    until: desk.now + Math.min(LONGEST_REST_MS, FIRST_REST_MS * 2 ** count),
+  });
+}
+
+/** When the operation may try again, if not yet. */
+export async function restsUntil(desk: Desk, operation: string, trigger: Trigger): Promise<number | undefined> {
+  const { until = 0 } = (await desk.records.shelf('setbacks').get(keyOf(operation, trigger))) ?? {};
+  return desk.now < until ? until : undefined;
+}
