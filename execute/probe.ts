@@ -107,6 +107,10 @@ class Prober {
     ]);
     const sample = listed.find((server) => running.includes(server)) ?? running[0];
     const rest = [...this.balancers(service, service.pool ? running : listed), ...this.tasks(service, sample)];
+    const { resizer } = service;
+    for (const command of resizer ? [resizer.get, resizer.set] : []) {
+      rest.push(this.task(`resizer of ${service.name}`, { command, env: resizer!.env }, { service: service.name }));
+    }
     return [...first, ...(await Promise.all(rest))];
   }
 

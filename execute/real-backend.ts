@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { formatDuration } from '../knowledge/model/format.js';
 import type { Logger } from '../knowledge/model/logger.js';
 import { messageOf, UserError } from '../knowledge/model/user-error.js';
@@ -43,6 +44,8 @@ export class RealBackend implements Backend {
       const cut = new AbortController();
       const abort = (): void => cut.abort();
       const timer = setTimeout(abort, Math.min(limitMs ?? CALL_LIMIT_MS, 2 ** 31 - 1));
+      // Many calls share a signal, which is no leak.
+      setMaxListeners(0, signal, cut.signal);
       signal.addEventListener('abort', abort);
       try {
         const driver = await open(new Call(this.surroundings, scope, cut.signal));

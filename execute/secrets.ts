@@ -7,6 +7,7 @@ const SOUNDS_SECRET = /PASSWORD|SECRET|TOKEN|API_KEY/i;
 function spellings(secret: string): string[] {
   const forms = [
     secret,
+    secret.trim() || secret,
     encodeURIComponent(secret),
     JSON.stringify(secret).slice(1, -1),
     Buffer.from(secret).toString('base64').replace(/=+$/, ''),

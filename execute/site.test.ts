@@ -33,6 +33,10 @@ test.each([
   [powered({ driver: 'ipmi', host: '{labels.bmc}', ...login }), 'web1 has no label "bmc"'],
   [powered({ driver: 'redfish', url: 'http://{server}', ...login }), 'would send the password in the clear'],
   [powered({ driver: 'redfish', url: '{server}', ...login }), 'is not a URL'],
+  [
+    powered({ driver: 'redfish', url: 'https://{server}', fingerprint: 'AB:CD', ...login }),
+    'not a SHA-256 fingerprint',
+  ],
   [powered({ driver: 'process', command: 'node app.js' }), 'a command is a list of arguments'],
   [shopOf({}, { power: { driver: 'wake-on-lan', mac: '02:00', broadcast: '127.0.0.1' } }), 'is not a MAC address'],
   [balanced({ address: 'lb' }), 'write host:port, or the path of a socket'],

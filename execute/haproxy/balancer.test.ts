@@ -61,6 +61,16 @@ ${apps.map((app) => `  server ${app.name} 127.0.0.1:${app.port}\n`).join('')}`;
   maintenanceContract(given);
   testUnderTraffic(given);
 
+  test('far more calls at once than the socket takes connections all succeed', async () => {
+    const local = driversWith(balancer({ address: './admin.sock' }));
+    const states = async (method) =>
+      new Set(
+        (await Promise.all(Array.from({ length: 200 }, () => local[method](web1, signal)))).map(({ state }) => state),
+      );
+    expect(await states('drain')).not.toContain('joined');
+    expect(await states('join')).toEqual(new Set(['joined']));
+  });
+
   test('with a second balancer unreachable, nothing is drained', async () => {
     const both = driversWith(balancer(), balancer({ address: `127.0.0.1:${await freePort()}` }));
     expect(await failureOf(both.drain(web1, signal))).toMatchObject({

@@ -1,6 +1,7 @@
 import { text } from 'node:stream/consumers';
 import type { Call } from '../call.js';
 import { DriverError } from '../driver-error.js';
+import { oneAtATime } from '../one-at-a-time.js';
 import { openSocket, parseEndpoint } from '../transport/socket.js';
 
 export interface ServerRow {
@@ -22,11 +23,23 @@ export function identifier(name: string): string {
   throw new DriverError('refused', `${JSON.stringify(name)} is not a name that HAProxy allows`);
 }
 
-/** Sends commands on one line, so that one process runs them all. */
-export async function ask(call: Call, address: string, ...commands: string[]): Promise<string> {
-  const socket = await openSocket(parseEndpoint(address) ?? { path: call.path(address) }, call.signal);
+const STALL_MS = 30_000;
+
+async function converse(
+  call: Call,
+  address: string,
+  commands: readonly string[],
+  signal: AbortSignal,
+): Promise<string> {
+  signal.throwIfAborted();
+  const socket = await openSocket(parseEndpoint(address) ?? { path: call.path(address) }, signal);
   socket.write(`${commands.join('; ')}\n`);
   return (await text(socket)).trim();
+}
+
+/** Sends commands on one line, so that one process runs them all. By default HAProxy takes only ten such connections. */
+export function ask(call: Call, address: string, ...commands: string[]): Promise<string> {
+  return oneAtATime(call.path(address), () => converse(call, address, commands, call.signal));
 }
 
 /** The rows under the heading `# FIRST…`. Columns differ between versions, so they are found by name. */
@@ -41,8 +54,7 @@ function tableIn(reply: string, first: string, separator: string): ((column: str
   return lines.map((line) => line.split(separator)).map((cells) => (column) => cells[columns.get(column)!]!);
 }
 
-export async function readBackend(call: Call, address: string, backend: string): Promise<BackendReading> {
-  const reply = await ask(call, address, `show servers state ${backend}`, `show stat ${backend} 4 -1`, 'show info');
+function parseBackend(reply: string, address: string, backend: string): BackendReading {
   if (reply.startsWith("Can't find backend")) throw new DriverError('refused', `there is no backend "${backend}"`);
   const info = (name: string): number => Number(new RegExp(`^${name}: (\\d+)`, 'm').exec(reply)?.[1]);
   if (Number.isNaN(info('Pid'))) {
@@ -64,4 +76,22 @@ export async function readBackend(call: Call, address: string, backend: string):
     },
   ]);
   return { pid: info('Pid'), uptimeMs: info('Uptime_sec') * 1000, servers: new Map(rows) };
+}
+
+const queuedReadings = new Map<string, Promise<BackendReading>>();
+
+/** A reading covers every server, so callers share one that has not yet begun. None is given an older one. */
+export function readBackend(call: Call, address: string, backend: string): Promise<BackendReading> {
+  const key = `${call.path(address)} ${backend}`;
+  const read = async (): Promise<BackendReading> => {
+    queuedReadings.delete(key);
+    const commands = [`show servers state ${backend}`, `show stat ${backend} 4 -1`, 'show info'];
+    // It has its own limit, since one caller's giving up must not fail the others.
+    const stall = AbortSignal.timeout(STALL_MS);
+    const reply = await converse(call, address, commands, stall).catch((error: unknown) => {
+      throw stall.aborted ? new DriverError('unavailable', `${address} did not answer in ${STALL_MS / 1000} s`) : error;
+    });
+    return parseBackend(reply, address, backend);
+  };
+  return queuedReadings.get(key) ?? queuedReadings.set(key, oneAtATime(call.path(address), read)).get(key)!;
 }

@@ -12,7 +12,7 @@ export function ipmiPower(settings: Of<PowerSettings, 'ipmi'>, call: Call): Powe
   async function ipmitool(...command: string[]): Promise<Exit> {
     const { host, port, user, password, cipher_suite } = settings;
     const session = [
-      ...['-I', 'lanplus', '-H', call.fill.word(host), '-p', String(port), '-N', '2', '-R', '2'],
+      ...['-I', 'lanplus', '-H', call.fill.word(host), '-p', String(port), '-N', '3', '-R', '3'],
       ...['-U', call.fill.text(await call.secrets.read(user)), '-E'],
       ...(cipher_suite === undefined ? [] : ['-C', String(cipher_suite)]),
     ];

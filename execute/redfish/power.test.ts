@@ -105,6 +105,8 @@ test('watts come from EnvironmentMetrics, or else from Power', async () => {
   const wattsWith = async (resources) => (await startBmc(undefined, resources)).driversWith().watts(web1, signal);
   expect(await wattsWith({ '/metrics': { PowerWatts: { Reading: 301.5 } } })).toBe(301.5);
   expect(await wattsWith({})).toBe(344);
+  const enclosure = { Power: link('/power'), Links: { ComputerSystems: [link(SYSTEM), link('/other')] } };
+  expect(await wattsWith({ '/chassis': enclosure })).toBeUndefined();
   expect(await wattsWith({ '/power': { PowerControl: [{ PowerConsumedWatts: null }] } })).toBeUndefined();
 });
 

@@ -22,6 +22,12 @@ interface System {
   };
 }
 
+interface Chassis {
+  readonly EnvironmentMetrics?: Link;
+  readonly Power?: Link;
+  readonly Links?: { readonly ComputerSystems?: readonly Link[] };
+}
+
 interface ActionInfo {
   readonly Parameters?: readonly { readonly Name: string; readonly AllowableValues?: readonly string[] }[];
 }
@@ -117,7 +123,9 @@ export function redfishPower(settings: Of<PowerSettings, 'redfish'>, call: Call)
     async watts() {
       const [link] = (await system()).Links?.Chassis ?? [];
       if (!link) return undefined;
-      const { EnvironmentMetrics, Power } = await get<{ EnvironmentMetrics?: Link; Power?: Link }>(link['@odata.id']);
+      const { EnvironmentMetrics, Power, Links } = await get<Chassis>(link['@odata.id']);
+      // An enclosure's meter counts all its blades.
+      if ((Links?.ComputerSystems?.length ?? 1) > 1) return undefined;
       // Some BMCs link to a meter that they do not have, or have no licence for.
       const meter = async <T>(at: Link | undefined): Promise<T | undefined> =>
         at &&

@@ -25,7 +25,13 @@ export const tlsKeys = {
   /** A PEM file of authorities to trust. */
   ca: z.string().optional(),
   /** The SHA-256 of the one certificate to trust. */
-  fingerprint: z.string().optional(),
+  fingerprint: z
+    .string()
+    .regex(
+      /^(sha-?256[:=/])?([\da-f]{2}:?){32}$|\{labels\./i,
+      'this is not a SHA-256 fingerprint; write its 64 hex digits',
+    )
+    .optional(),
 };
 
 export const awsKeys = {

@@ -38,7 +38,7 @@ const MAX_TRIES = 3;
 const MAX_WAIT_MS = 30_000;
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/;
 
-export const plainFingerprint = (text: string): string => text.replace(/^sha-?256[:=/]|:/gi, '').toLowerCase();
+const plainFingerprint = (text: string): string => text.replace(/^sha-?256[:=/]|:/gi, '').toLowerCase();
 
 function parseUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;

@@ -8,7 +8,7 @@ import type { NotifierSettings } from '../settings/notifier.js';
 import { deliver, headersFrom, probeConnection, urlFrom } from '../transport/http.js';
 
 /** As the Standard Webhooks specification has it, so that its libraries can verify a delivery. */
-export function signature(secret: string, id: string, seconds: string, body: string): string {
+function signature(secret: string, id: string, seconds: string, body: string): string {
   const key = secret.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret;
   return `v1,${createHmac('sha256', key).update(`${id}.${seconds}.${body}`).digest('base64')}`;
 }

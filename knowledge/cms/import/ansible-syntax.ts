@@ -20,11 +20,13 @@ function wordsOf(line: string): string[] {
   );
 }
 
+const withoutComment = (line: string): string => line.replace(/("[^"]*"|'[^']*')|\s+#.*/g, '$1');
+
 /** The text is not quoted in the error, since it may be part of a password. */
 function assignment(text: string): [string, string] {
   const [, name, value] = /^([^=]+?)\s*=\s*(.*)$/.exec(text) ?? [];
   if (name === undefined) throw new UserError('expected a variable here; write it like rack=a');
-  return [name, value!.replace(/^(["'])(.*?)\1\s*(?:#.*)?$/, '$2')];
+  return [name, value!.replace(/^(["'])(.*)\1$/, '$2')];
 }
 
 export function parseIniInventory(file: string, text: string): AnsibleGroups {
@@ -41,7 +43,8 @@ export function parseIniInventory(file: string, text: string): AnsibleGroups {
     } else if (/^\[[^\]]*\]?$/.test(line))
       throw new UserError('this is not a section; write it like [web], with no spaces');
     else if (kind === 'children') inventory.group(wordsOf(line)[0]!).parents.add(group);
-    else if (kind === 'vars') Object.assign(inventory.group(group).variables, Object.fromEntries([assignment(line)]));
+    else if (kind === 'vars')
+      Object.assign(inventory.group(group).variables, Object.fromEntries([assignment(withoutComment(line))]));
     else {
       const [pattern, ...variables] = wordsOf(line);
       inventory.addHosts(pattern!, group, Object.fromEntries(variables.map(assignment)));

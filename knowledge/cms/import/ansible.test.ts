@@ -14,7 +14,7 @@ web09.example.com ansible_host=10.0.0.9 ansible_password='a #b'
 [db]
 db-[a:c:2] ansible_host="{{ inventory_hostname }}.{{ domain }}"
 [db:vars]
-rack = 010
+rack = 010  # by the door
 [production:children]
 web
 db

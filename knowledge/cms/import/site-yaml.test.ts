@@ -44,5 +44,6 @@ test('whatever is imported loads as the same servers', () => {
 test('names that a site cannot hold, and twins that differ, are refused', () => {
   expect(() => siteYaml([shop('web[1-9]'), shop('a b')])).toThrow('correct "web[1-9]" and "a b"');
   expect(() => siteYaml([shop('a'), shop('a', { cores: 2 })])).toThrow('a is listed twice');
+  expect(() => siteYaml([shop('a'), shop('b', { service: 'Shop' })])).toThrow('look like one name');
   expect(() => siteYaml([])).toThrow('no server to import');
 });

@@ -26,7 +26,9 @@ const mapping = (entries: readonly (readonly [string, string])[]): string =>
 
 function settingsOf(server: ImportedServer): string {
   const { name, service, address, cores, memory, aliases = [] } = server;
-  const labels = Object.entries(server.labels).map(([key, value]) => [key, scalar(value)] as const);
+  const labels = Object.keys(server.labels)
+    .sort()
+    .map((key) => [key, scalar(server.labels[key]!)] as const);
   const settings = {
     service: scalar(service),
     address: address && address !== name && scalar(address),
@@ -39,10 +41,26 @@ function settingsOf(server: ImportedServer): string {
   return mapping(Object.entries(settings).flatMap(([key, value]) => (value ? [[key, value] as const] : [])));
 }
 
+/** "shop" and "Shop" would be two services, each with a part of the servers. */
+function requireOneSpelling(names: Iterable<string>): void {
+  const seen = new Map<string, string>();
+  for (const name of names) {
+    const plain = name.normalize('NFKC').toLowerCase().replace(/\.$/, '');
+    if (seen.has(plain)) {
+      throw new UserError(
+        `${JSON.stringify(seen.get(plain))} and ${JSON.stringify(name)} look like one name; spell it one way.`,
+      );
+    }
+    seen.set(plain, name);
+  }
+}
+
 function requireUsable(servers: readonly ImportedServer[]): void {
   if (servers.length === 0) throw new UserError('There is no server to import.', 'missing');
   for (const kind of ['name', 'service'] as const) {
-    const bad = [...new Set(servers.map((server) => server[kind]))].filter((name) => !q.name.safeParse(name).success);
+    const distinct = new Set(servers.map((server) => server[kind]));
+    requireOneSpelling(distinct);
+    const bad = [...distinct].filter((name) => !q.name.safeParse(name).success);
     if (bad.length === 0) continue;
     const names = formatNames(bad.map((name) => JSON.stringify(name)));
     throw new UserError(

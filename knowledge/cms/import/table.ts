@@ -6,7 +6,7 @@ export const serverColumns = [
   { name: 'name', type: 'text', filled: true, aliases: ['server', 'hostname', 'host', 'server name', 'device'] },
   { name: 'service', type: 'text', filled: true, aliases: ['role', 'application', 'app', 'group'] },
   { name: 'address', type: 'text', aliases: ['ip', 'ip address', 'primary ip', 'fqdn'] },
-  { name: 'cores', type: 'number', aliases: ['cpus', 'vcpus', 'vcpu', 'cpu cores', 'cpu'] },
+  { name: 'cores', type: 'number', aliases: ['cpus', 'vcpus', 'vcpu', 'cpu cores'] },
   { name: 'memory', type: 'number', unit: 'bytes', aliases: ['ram', 'mem'] },
   { name: 'protected', type: 'boolean' },
   { name: 'aliases', type: 'text', aliases: ['alias'] },
