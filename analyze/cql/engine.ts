@@ -1,70 +1,268 @@
 import type { Batch, Row, Value } from './batch.js';
+import { Catalog, memoryOf, type Entry } from './engine/catalog.js';
+import { loadCheckpoint, readCheckpoint, writeCheckpoint } from './engine/checkpoint.js';
+import { changeBatch, Delivery, type Subscription } from './engine/delivery.js';
+import { describePlan } from './engine/explain.js';
+import { libraryOf } from './engine/library.js';
+import { Rounds } from './engine/rounds.js';
+import { StreamSource } from './engine/stream-source.js';
+import type { EditKind, TableSource } from './engine/table-source.js';
+import { MAX_TIME } from './engine/values.js';
 import { EngineError } from './error.js';
-import type * as Api from './types.js';
+import { textOf } from './language/ast.js';
+import { parseStatements } from './language/parse.js';
+import { Rows } from './runtime/rows.js';
+import type { Change, ChangeBatch, EngineOptions, EngineStats, Explanation } from './types.js';
+import type { Registered, RegisterOptions, RestoreReport } from './types.js';
 
-const pending = (..._given: unknown[]): never => {
-  throw new EngineError('The engine cannot run queries yet.');
-};
+const summaryOf = ({ name, kind, yields, columns }: Entry): Registered => ({ name, kind, yields, columns });
 
+function instantOf(time: number, what: string): number {
+  if (typeof time === 'number' && Math.abs(time) <= MAX_TIME) return Math.floor(time);
+  throw new EngineError(`${what} must be a time in epoch milliseconds, not ${String(time)}.`);
+}
+
+/** Runs continuous queries over event time. It has no clock, thread or I/O of its own. */
 export class Engine {
-  constructor(readonly options: Api.EngineOptions = {}) {}
+  private readonly catalog: Catalog;
+  private readonly rounds: Rounds;
+  private readonly delivery = new Delivery();
+  private closed = -Infinity;
+  private hasStarted = false;
+  private hasInput = false;
+  private isArranged = false;
+  private isAdvancing = false;
+
+  constructor(private readonly options: EngineOptions = {}) {
+    if (options.slack !== undefined && !(options.slack >= 0))
+      throw new EngineError('The slack must be zero or more milliseconds.');
+    if (options.start !== undefined) this.closed = instantOf(options.start, 'The start') - 1;
+    this.catalog = new Catalog(libraryOf(options));
+    this.rounds = new Rounds(this.catalog);
+  }
+
   /** The last closed instant; -Infinity at first. */
   get time(): number {
-    return pending();
+    return this.closed;
   }
+
   /** Adds all of the statements, or none. A new query's windows start empty; it sees tables and relations as they are. */
-  register(text: string, options?: Api.RegisterOptions): Api.Registered[] {
-    return pending(text, options);
+  register(text: string, options: RegisterOptions = {}): Registered[] {
+    if (options.shed && options.budget?.cpuShare === undefined)
+      throw new EngineError('Shedding needs a budget with a cpuShare.');
+    const statements = parseStatements({ text, file: options.file });
+    const refuseUnbounded = options.refuseUnbounded ?? this.options.refuseUnbounded ?? false;
+    this.isArranged = false;
+    return this.catalog.add(statements, { ...options, refuseUnbounded }, this.birth).map(summaryOf);
   }
+
   /** Removes the names together. Refused while another query reads one of them. */
   unregister(...names: string[]): void {
-    pending(names);
+    const entries = names.map((name) => this.catalog.get(name));
+    this.catalog.remove(entries);
+    const { subscriptions } = this.delivery;
+    for (const subscription of subscriptions)
+      if (entries.includes(subscription.entry)) subscriptions.delete(subscription);
+    this.isArranged = false;
+    if (!this.isAdvancing) this.arrange();
   }
-  list(): Api.Registered[] {
-    return pending();
+
+  /** Starts a suspended query again, with empty windows. */
+  resume(name: string): void {
+    const entry = this.catalog.get(name);
+    if (!entry.suspension) return;
+    const cause = entry.reads.find(({ suspension }) => suspension);
+    if (cause) throw new EngineError(`"${name}" reads "${cause.name}"; resume that first.`);
+    entry.birth = this.birth;
+    this.catalog.connect(entry);
+    this.rounds.accountOf(entry).forgive();
+    this.isArranged = false;
   }
+
+  list(): Registered[] {
+    return this.catalog.entries.map(summaryOf);
+  }
+
   /** Listeners are called during `advance`, in time order across queries. Returns the way to unsubscribe. */
-  subscribe<Shape = Record<string, Value>>(name: string, listener: (change: Api.Change<Shape>) => void): () => void {
-    return pending(name, listener);
+  subscribe<Shape = Record<string, Value>>(name: string, listener: (change: Change<Shape>) => void): () => void {
+    return this.listen({ entry: this.catalog.get(name), onRow: listener as (change: Change) => void });
   }
-  subscribeBatches(name: string, listener: (changes: Api.ChangeBatch) => void): () => void {
-    return pending(name, listener);
+
+  subscribeBatches(name: string, listener: (changes: ChangeBatch) => void): () => void {
+    return this.listen({ entry: this.catalog.get(name), onBatch: listener });
   }
-  /** Rows may come in any order. Returns how many were late. */
+
+  /** Rows may come in any order. Returns how many were late. Rows for a table are inserted. */
   push(stream: string, rows: readonly Row[] | Batch): number {
-    return pending(stream, rows);
+    const entry = this.catalog.get(stream);
+    if (entry.kind === 'query') throw new EngineError(`"${entry.name}" is a query; only streams and tables take rows.`);
+    const source = entry.view!.port.owner;
+    if (!(source instanceof StreamSource)) {
+      this.insert(stream, rows);
+      return 0;
+    }
+    this.arrange();
+    const late = source.push(rows, this.closed);
+    this.hasInput = true;
+    if (late.length > 0) this.options.onLate?.(entry.name, late);
+    const { slack } = this.options;
+    const reached = source.variables.newest - (slack ?? Infinity) - 1;
+    if (reached > this.closed && !this.isAdvancing) this.advance(reached);
+    return late.length;
   }
+
   /** Table changes take effect at `at`, by default the next instant. */
   insert(table: string, rows: readonly Row[] | Batch, at?: number): void {
-    pending(table, rows, at);
+    this.edit(table, 'insert', rows, at);
   }
+
   /** Deletes every row that agrees with one of `rows` in the columns that it names. */
   delete(table: string, rows: readonly Row[], at?: number): void {
-    pending(table, rows, at);
+    this.edit(table, 'delete', rows, at);
   }
+
   /** Only the difference reaches the queries. */
   replace(table: string, rows: readonly Row[] | Batch, at?: number): void {
-    pending(table, rows, at);
+    this.edit(table, 'replace', rows, at);
   }
-  /** No row at or before this time is still to come. */
+
+  /** No row at or before this time is still to come. If a listener throws, the first error is thrown at the end. */
   advance(time: number): void {
-    pending(time);
+    const target = instantOf(time, 'The time to advance to');
+    this.requireRest('advance');
+    if (target <= this.closed) return;
+    this.arrange();
+    if (!this.hasStarted) {
+      const first = this.options.start ?? this.rounds.firstInput;
+      this.closed = Math.max(this.closed, Math.min(target, first - 1));
+      this.hasStarted = this.closed < target;
+    }
+    const faults: unknown[] = [];
+    this.isAdvancing = true;
+    try {
+      while (this.closed < target) this.round(target, faults);
+    } finally {
+      this.isAdvancing = false;
+    }
+    if (faults.length > 0) throw faults[0];
   }
+
   /** What a table or a relation holds now. */
   rows<Shape = Record<string, Value>>(name: string): Shape[] {
-    return pending(name);
+    const entry = this.catalog.get(name);
+    const { data, width, length } = this.contentOf(entry);
+    const decode = this.delivery.decoderFor(entry, this.catalog.graph.dictionary);
+    return Array.from({ length }, (_, row) => decode(data, row * width) as Shape);
   }
-  explain(name: string): Api.Explanation {
-    return pending(name);
+
+  /** The same as columns. An aggregation that nothing else reads works out its results only when asked. */
+  snapshot(name: string): Batch {
+    const entry = this.catalog.get(name);
+    const { length, columns } = changeBatch(entry, this.contentOf(entry), this.catalog.graph.dictionary);
+    return { length, columns };
   }
-  stats(): Api.EngineStats {
-    return pending();
+
+  explain(name: string): Explanation {
+    const entry = this.catalog.get(name);
+    this.arrange();
+    const plan = describePlan(entry, this.catalog.entries, this.rounds.accountOf(entry).sharers);
+    return { ...summaryOf(entry), text: textOf(entry.statement.span), plan, memory: memoryOf(entry) };
   }
+
+  stats(): EngineStats {
+    this.arrange();
+    const { graph, entries } = this.catalog;
+    return {
+      streams: this.rounds.streams.map(({ name, variables: { rows, late }, backlog }) => ({
+        name,
+        rows,
+        late,
+        pending: backlog.size,
+      })),
+      queries: entries.filter(({ kind }) => kind === 'query').map((entry) => this.rounds.accountOf(entry).stats()),
+      operators: graph.operators.length,
+      texts: graph.dictionary.size,
+      bytes: graph.bytes,
+    };
+  }
+
   checkpoint(): Uint8Array {
-    return pending();
+    this.requireRest('checkpoint');
+    this.arrange();
+    return writeCheckpoint(this.catalog, this.closed, this.hasStarted);
   }
+
   /** Call it after registering and before any input. Tables and waiting rows are restored too. */
-  restore(checkpoint: Uint8Array): Api.RestoreReport {
-    return pending(checkpoint);
+  restore(bytes: Uint8Array): RestoreReport {
+    if (this.hasInput || this.hasStarted) throw new EngineError('Restore before any row, table change or advance.');
+    const checkpoint = readCheckpoint(bytes);
+    const rearrange = (): void => {
+      this.isArranged = false;
+      this.arrange();
+    };
+    try {
+      const report = loadCheckpoint(this.catalog, checkpoint, rearrange);
+      [this.closed, this.hasStarted, this.hasInput] = [checkpoint.time, checkpoint.hasStarted, true];
+      return report;
+    } catch (cause) {
+      this.catalog.reconnect(() => -Infinity);
+      rearrange();
+      throw new EngineError('The checkpoint does not fit the way in which this engine runs its queries.', { cause });
+    }
+  }
+
+  /** The first instant that a query added now will see. */
+  private get birth(): number {
+    return this.hasStarted ? this.closed + 1 : -Infinity;
+  }
+
+  private round(target: number, faults: unknown[]): void {
+    const from = this.closed + 1;
+    const until = this.rounds.endOfRound(from, target);
+    const stopped = this.rounds.run(from, until, faults);
+    this.closed = until;
+    const suspended = stopped.size > 0 ? this.catalog.suspend(stopped) : [];
+    if (suspended.length > 0) this.isArranged = false;
+    this.delivery.deliver(this.catalog.graph.dictionary, faults);
+    for (const { name, suspension } of suspended) this.options.onSuspend?.(name, suspension!);
+    this.arrange();
+    this.catalog.graph.sweepTextsIfDue();
+  }
+
+  private arrange(): void {
+    if (this.isArranged) return;
+    this.rounds.arrange([...this.delivery.subscriptions].map(({ entry }) => entry));
+    this.isArranged = true;
+  }
+
+  private requireRest(action: string): void {
+    if (this.isAdvancing)
+      throw new EngineError(`A listener cannot ${action}; do it after the call that delivers the rows.`);
+  }
+
+  private listen(subscription: Subscription): () => void {
+    this.delivery.subscriptions.add(subscription);
+    this.isArranged = false;
+    return () => {
+      if (this.delivery.subscriptions.delete(subscription)) this.isArranged = false;
+    };
+  }
+
+  private edit(table: string, kind: EditKind, rows: readonly Row[] | Batch, at: number | undefined): void {
+    const entry = this.catalog.get(table);
+    if (entry.kind !== 'table') throw new EngineError(`"${entry.name}" is a ${entry.kind}, not a table.`);
+    const instant = at === undefined ? this.birth : instantOf(at, 'The instant of a change');
+    if (at !== undefined && instant <= this.closed)
+      throw new EngineError(`"${entry.name}" cannot change at ${new Date(instant).toISOString()}, which is past.`);
+    (entry.view!.port.owner as TableSource).edit(kind, rows, instant);
+    this.hasInput = true;
+  }
+
+  private contentOf({ name, yields, view, suspension }: Entry): Rows {
+    if (yields === 'stream') throw new EngineError(`"${name}" is a stream, and holds no rows; subscribe to it.`);
+    if (!view) throw new EngineError(`"${name}" is suspended: ${suspension}.`);
+    const rows = new Rows(view.port.rows.width);
+    if (view.port.owner.hasRun) view.port.owner.snapshot!(view.port, this.closed, rows);
+    return rows;
   }
 }

@@ -30,6 +30,7 @@ export interface Call {
   /** One of an aggregate's named results. */
   readonly member?: Name | undefined;
   readonly depth: number;
+  readonly size: number;
   readonly span: Span;
 }
 

@@ -4,13 +4,17 @@ import { parseTimestamp, parseType, scaled, unitMs } from './quantities.js';
 import type { Tokens } from './tokens.js';
 
 const MAX_DEPTH = 250;
+const MAX_SIZE = 200_000;
 const SYNONYMS: Readonly<Record<string, string>> = { '!=': '<>', '==': '=' };
 
 function call(name: string, args: readonly Expression[], span: Span): Call {
   const depth = 1 + args.reduce((most, arg) => Math.max(most, arg.kind === 'call' ? arg.depth : 0), 0);
   if (depth > MAX_DEPTH)
     throw new CqlError(span, `this expression is more than ${MAX_DEPTH} operations deep`, 'split it up');
-  return { kind: 'call', name, args, depth, span };
+  // BETWEEN and CASE repeat an operand, so that a short text can stand for a vast tree.
+  const size = args.reduce((sum, arg) => sum + (arg.kind === 'call' ? arg.size : 1), 1);
+  if (size > MAX_SIZE) throw new CqlError(span, `this expression has more than ${MAX_SIZE} parts`, 'split it up');
+  return { kind: 'call', name, args, depth, size, span };
 }
 
 const literal = (value: Literal['value'], type: Literal['type'], span: Span): Literal => ({

@@ -1,0 +1,95 @@
+import type { Operator, Port, Setting, View } from '../operators/operator.js';
+import { Shed } from '../operators/shed.js';
+import { plain, streamViewOf, type Builder } from '../planner/feed.js';
+import type { Named } from '../planner/plan.js';
+import { digest, fieldsIn, keysOf } from '../planner/term.js';
+import { Dictionary } from '../runtime/dictionary.js';
+import { StreamSource } from './stream-source.js';
+
+/** The ports that a query's own operators give, from its result down to what other names provide. */
+export function portsBelow(root: Port, isBoundary: (port: Port) => boolean): Set<Port> {
+  const ports = new Set<Port>();
+  if (!isBoundary(root)) ports.add(root);
+  for (const port of ports) for (const input of port.owner.inputs) if (!isBoundary(input.port)) ports.add(input.port);
+  return ports;
+}
+
+const SWEEP_FLOOR_BYTES = 4 << 20;
+
+/** All the operators. Each comes after its inputs, since it is made after them. */
+export class Graph {
+  readonly dictionary = new Dictionary();
+  operators: Operator[] = [];
+  private readonly byKey = new Map<string, Operator>();
+  private sweepAtBytes = SWEEP_FLOOR_BYTES;
+
+  add<Made extends Operator>(key: string, make: (setting: Setting) => Made): Made {
+    let operator = this.byKey.get(key) as Made | undefined;
+    if (!operator) {
+      operator = make({ key, dictionary: this.dictionary });
+      this.byKey.set(key, operator);
+      this.operators.push(operator);
+    }
+    return operator;
+  }
+
+  /** Only queries with equal `terms` share operators: born at the same instant, and under the same budget. */
+  builder(terms: unknown, { merges, sheds }: { merges: boolean; sheds: boolean }): Builder {
+    const describe = ({ port, where, terms }: View): unknown => [port.key, keysOf(where).sort(), terms];
+    const builder: Builder = {
+      merges,
+      add: (kind, views, identity, make) => this.add(digest(kind, terms, views.map(describe), identity), make),
+      read({ view, yields }: Named): View {
+        if (!sheds || yields !== 'stream') return view!;
+        const input = plain(builder, view!);
+        const { output } = builder.add('shed', [input], null, (setting) => new Shed(setting, input));
+        return streamViewOf(output, view!.terms, view!.extent);
+      },
+    };
+    return builder;
+  }
+
+  /** Drops the operators that no name needs, and tells the others what is read of them. */
+  retain(named: readonly Port[], subscribed: readonly Port[]): void {
+    const ports = new Set(named);
+    const read = new Map<Port, Set<number>>(subscribed.map((port) => [port, new Set()]));
+    const owners = new Set<Operator>();
+    for (const { owner } of ports) {
+      if (owners.has(owner)) continue;
+      owners.add(owner);
+      for (const { port } of owner.inputs) {
+        ports.add(port);
+        if (!read.has(port)) read.set(port, new Set());
+      }
+    }
+    for (const operator of this.operators) if (!owners.has(operator)) this.byKey.delete(operator.key);
+    this.operators = this.operators.filter((operator) => owners.has(operator));
+    for (const port of ports) port.isRead = read.has(port);
+    for (const operator of this.operators) {
+      operator.retain?.(ports);
+      for (const input of operator.inputs)
+        if (input.port.owner instanceof StreamSource)
+          for (const { index } of fieldsIn([...input.where, ...operator.termsOf(input)]))
+            read.get(input.port)!.add(index);
+    }
+    for (const operator of this.operators)
+      if (operator instanceof StreamSource) operator.setRead(read.get(operator.output) ?? new Set());
+  }
+
+  get bytes(): number {
+    return this.operators.reduce((sum, operator) => sum + operator.bytes, this.dictionary.bytes);
+  }
+
+  /** Frees unused strings once they may be as large as everything else, which keeps the cost for each constant. */
+  sweepTextsIfDue(): void {
+    if (this.dictionary.bytes >= this.sweepAtBytes) this.sweepTexts();
+  }
+
+  sweepTexts(): void {
+    const { dictionary } = this;
+    const live = new Uint8Array(dictionary.texts.length);
+    for (const operator of this.operators) operator.markTexts(live);
+    dictionary.sweep(live);
+    this.sweepAtBytes = Math.max(SWEEP_FLOOR_BYTES, 2 * dictionary.bytes + (this.bytes - dictionary.bytes) / 4);
+  }
+}

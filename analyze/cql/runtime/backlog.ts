@@ -1,0 +1,162 @@
+import { Queue, Rows, type Field, type SavedRecords } from './rows.js';
+import { copyValues, type Store } from './store.js';
+
+const RADIX_BITS = 11;
+const RADIX = 1 << RADIX_BITS;
+
+/** The stable order of rows by time. */
+function orderByTime({ data, width }: Rows, from: number, to: number): Int32Array {
+  const count = to - from;
+  let order = new Int32Array(count);
+  let [earliest, latest] = [Infinity, -Infinity];
+  for (let i = 0; i < count; i++) {
+    order[i] = i;
+    earliest = Math.min(earliest, data[(from + i) * width]!);
+    latest = Math.max(latest, data[(from + i) * width]!);
+  }
+  const span = latest - earliest;
+  if (count < 64 || span >= 2 ** 31) return order.sort((a, b) => data[(from + a) * width]! - data[(from + b) * width]!);
+
+  const keys = new Int32Array(count);
+  for (let i = 0; i < count; i++) keys[i] = data[(from + i) * width]! - earliest;
+  let spare = new Int32Array(count);
+  for (let shift = 0; span >= 2 ** shift; shift += RADIX_BITS) {
+    const starts = new Int32Array(Math.min(RADIX, (span >>> shift) + 1) + 1);
+    for (let i = 0; i < count; i++) starts[((keys[i]! >>> shift) & (RADIX - 1)) + 1]!++;
+    for (let digit = 1; digit < starts.length; digit++) starts[digit]! += starts[digit - 1]!;
+    for (let i = 0; i < count; i++) spare[starts[(keys[order[i]!]! >>> shift) & (RADIX - 1)]!++] = order[i]!;
+    [order, spare] = [spare, order];
+  }
+  return order;
+}
+
+function sortByTime(rows: Rows, from: number, scratch: Rows): void {
+  const order = orderByTime(rows, from, rows.length);
+  scratch.clear();
+  scratch.addAll(rows, from);
+  const { data, width } = rows;
+  for (let i = 0; i < order.length; i++) copyValues(scratch.data, order[i]! * width, data, (from + i) * width, width);
+}
+
+/** The first row of a sorted run that is later than `time`. */
+function firstAfter(run: Queue, time: number): number {
+  let [low, high] = [run.head, run.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (run.timeAt(middle) <= time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The rows of a stream that time has not reached. They are kept as a few sorted runs of falling size, so that
+ * rows in order cost nothing, and a long slack does not mean sorting everything at each step.
+ */
+export class Backlog implements Store<SavedRecords[]> {
+  private runs: Queue[];
+  /** How many rows at the end of the last run are not yet in order. */
+  private unsorted = 0;
+  private readonly scratch: Rows;
+  private readonly merged: Rows;
+  private readonly view: Rows;
+
+  constructor(private readonly fields: readonly Field[]) {
+    this.runs = [new Queue(fields)];
+    [this.scratch, this.merged, this.view] = [
+      new Rows(fields.length),
+      new Rows(fields.length),
+      new Rows(fields.length),
+    ];
+  }
+
+  get size(): number {
+    return this.runs.reduce((sum, run) => sum + run.size, 0);
+  }
+
+  get bytes(): number {
+    return this.runs.reduce((sum, run) => sum + run.bytes, 0);
+  }
+
+  /** Where to write up to `count` rows, from its `length` on. They count only once committed. */
+  open(count: number): Rows {
+    const last = this.runs.at(-1)!;
+    last.reserve(count);
+    return last;
+  }
+
+  commit(count: number, areInOrder: boolean): void {
+    const last = this.runs.at(-1)!;
+    const end = last.length;
+    last.length += count;
+    const follows = end === last.head || last.timeAt(end - 1) <= last.timeAt(end);
+    if (this.unsorted > 0 || !areInOrder || !follows) this.unsorted += count;
+  }
+
+  /** An instant by which about `count` rows are due; Infinity if fewer wait. */
+  timeOfRow(count: number): number {
+    this.settle();
+    let time = Infinity;
+    for (const run of this.runs) time = Math.min(time, run.timeAt(run.head + count));
+    return time;
+  }
+
+  /** Removes the rows up to `until`. They stay readable until the next call of any method. */
+  take(until: number): Rows {
+    this.settle();
+    if (this.runs.length > 1) this.runs = this.runs.filter((run) => run.size > 0 || run === this.runs.at(-1));
+    const { view, merged, runs } = this;
+    if (runs.length === 1) {
+      const run = runs[0]!;
+      const end = firstAfter(run, until);
+      view.length = end - run.head;
+      if (view.length > 0) view.data = run.head === 0 ? run.data : run.data.subarray(run.head * run.width);
+      run.head = end;
+      return view;
+    }
+    merged.clear();
+    for (const run of runs) merged.addAll(run, run.head, (run.head = firstAfter(run, until)));
+    sortByTime(merged, 0, this.scratch);
+    return merged;
+  }
+
+  /** Replaces a field in every waiting row. */
+  update(field: number, change: (value: number) => number): void {
+    for (const { data, width, head, length } of this.runs)
+      for (let at = head * width + field; at < length * width; at += width) data[at] = change(data[at]!);
+  }
+
+  save(): SavedRecords[] {
+    this.settle();
+    return this.runs.map((run) => run.save());
+  }
+
+  load(saved: SavedRecords[]): void {
+    this.runs = saved.map(() => new Queue(this.fields));
+    this.runs.forEach((run, index) => run.load(saved[index]!));
+  }
+
+  markTexts(live: Uint8Array): void {
+    for (const run of this.runs) run.markTexts(live);
+  }
+
+  private settle(): void {
+    if (this.unsorted === 0) return;
+    const { runs } = this;
+    let last = runs.at(-1)!;
+    const isSmallBeside = (size: number, larger: number): boolean => larger > 4 * size + 16;
+    if (isSmallBeside(this.unsorted, last.size - this.unsorted)) {
+      const tail = new Queue(this.fields);
+      tail.addAll(last, last.length - this.unsorted);
+      last.length -= this.unsorted;
+      runs.push((last = tail));
+    }
+    while (runs.length > 1 && !isSmallBeside(last.size, runs.at(-2)!.size)) {
+      runs.at(-2)!.addAll(last, last.head);
+      runs.pop();
+      last = runs.at(-1)!;
+    }
+    sortByTime(last, last.head, this.scratch);
+    this.unsorted = 0;
+  }
+}

@@ -1,0 +1,101 @@
+/**
+ * Every value in the engine is a double, and a string is its code here. Codes that no state holds are
+ * swept now and then, so that passing keys and texts do not pile up.
+ */
+export class Dictionary {
+  /** Generated code holds on to this array, so it is never replaced. */
+  readonly texts: (string | undefined)[] = [];
+  /** Changes whenever codes are freed; anything remembered by code is then void. */
+  generation = 0;
+  /** Roughly, for the strings held. */
+  bytes = 0;
+  private codes = new Map<string, number>();
+  private free: number[] = [];
+
+  get size(): number {
+    return this.texts.length - this.free.length;
+  }
+
+  code(text: string): number {
+    return this.codes.get(text) ?? this.add(text);
+  }
+
+  /** A code that may differ from those of equal strings. It saves hashing a column that no query reads. */
+  looseCode(text: string): number {
+    const code = this.free.pop() ?? this.texts.length;
+    this.texts[code] = text;
+    this.bytes += bytesOf(text);
+    return code;
+  }
+
+  sweep(live: Uint8Array): void {
+    const { texts } = this;
+    const kept = [...this.codes.values()].filter((code) => live[code]);
+    for (let code = 0; code < texts.length; code++) if (!live[code]) texts[code] = undefined;
+    while (texts.length > 0 && texts.at(-1) === undefined) texts.pop();
+    this.index(kept);
+  }
+
+  save(): SavedDictionary {
+    return { texts: this.texts, shared: Int32Array.from(this.codes.values()) };
+  }
+
+  load({ texts, shared }: SavedDictionary): void {
+    this.texts.length = 0;
+    for (const text of texts) this.texts.push(text);
+    this.index(shared);
+  }
+
+  private add(text: string): number {
+    const code = this.looseCode(text);
+    this.codes.set(text, code);
+    return code;
+  }
+
+  private index(shared: Iterable<number>): void {
+    this.codes = new Map();
+    for (const code of shared) this.codes.set(this.texts[code]!, code);
+    this.free = [];
+    this.bytes = 0;
+    for (let code = this.texts.length - 1; code >= 0; code--) {
+      const text = this.texts[code];
+      if (text === undefined) this.free.push(code);
+      else this.bytes += bytesOf(text);
+    }
+    this.generation++;
+  }
+}
+
+export interface SavedDictionary {
+  readonly texts: readonly (string | undefined)[];
+  readonly shared: Int32Array;
+}
+
+const bytesOf = (text: string): number => 64 + text.length;
+
+const MEMO_SIZE = 4096;
+
+/** Remembers a function's result for recent codes. */
+export class TextMemo {
+  private readonly codes = new Int32Array(MEMO_SIZE);
+  private readonly results = new Float64Array(MEMO_SIZE);
+  private generation = -1;
+
+  constructor(
+    private readonly dictionary: Dictionary,
+    private readonly compute: (text: string) => number,
+  ) {}
+
+  get(code: number): number {
+    const at = code & (MEMO_SIZE - 1);
+    if (this.codes[at] !== code || this.generation !== this.dictionary.generation) this.fill(code, at);
+    return this.results[at]!;
+  }
+
+  private fill(code: number, at: number): void {
+    if (this.generation !== this.dictionary.generation) this.codes.fill(-1);
+    this.generation = this.dictionary.generation;
+    this.results[at] = this.compute(this.dictionary.texts[code]!);
+    this.codes[at] = code;
+  }
+}
