@@ -6,6 +6,7 @@ import type { Actor } from '../knowledge/model/actor.js';
 import type { Logger } from '../knowledge/model/logger.js';
 import type { Database, StoreLocation } from '../knowledge/store/database.js';
 import type { WholeSite } from '../workflows/loop/site.js';
+import type { Collectors } from '../monitor/collectors.js';
 import type { Operations } from '../workflows/temporal/operations.js';
 import type { Access } from './auth/access.js';
 import type { Oidc } from './auth/oidc.js';
@@ -18,11 +19,12 @@ export interface AppContext {
   readonly log: StreamLog;
   readonly intake: Intake;
   readonly history: History;
-  readonly operations: Operations;
   readonly logger: Logger;
   readonly metrics: Registry;
   /** Where people reach the console, with no slash at the end. */
   readonly publicUrl: string;
+  readonly collectors: Collectors;
+  readonly operations: Operations;
   readonly access: Access;
   readonly oidc: Oidc | undefined;
   readonly isDemo: boolean;

@@ -117,7 +117,7 @@ test('without a usable checkpoint, state is rebuilt from history and an open fin
 
 test('backfill is learned from and raises nothing', async () => {
   const log = await openLog();
-  await log.backfill([{ time: START - 3_600_000, server: 'web1', cpu: 99 }]);
+  await log.backfill([{ time: START - 86_400_000, server: 'web1', cpu: 99 }]);
   await log.wait(9);
   await log.send(1);
   await log.wait(3);

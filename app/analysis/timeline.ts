@@ -4,6 +4,7 @@ import type { LogRecord } from '../../knowledge/log/stream-log.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
+import { SampleAssembler } from '../../monitor/metrics/assembler.js';
 import { slackOf } from '../../monitor/site.js';
 import { parseWholeSite, type WholeSite } from '../../workflows/loop/site.js';
 import type { Processor } from './processor.js';
@@ -14,6 +15,8 @@ const OUTAGE_MS = 5000;
 /** The machine's clock was set back by more than this: every row would be late until it caught up. */
 const CLOCK_RESET_MS = 60_000;
 const BACKFILL_SETTLES_MS = 10_000;
+/** A backfill that reaches back no further only fills a gap, and is not worth what the processor has learned. */
+const GAP_FILL_MS = 6 * 3_600_000;
 const TIME_STEP_MS = 250;
 const SLACK_WITHOUT_SERVICES_MS = 20_000;
 
@@ -45,6 +48,7 @@ export class Timeline {
   site: WholeSite | undefined;
   processor: Processor | undefined;
   private slackMs = SLACK_WITHOUT_SERVICES_MS;
+  private assembler: SampleAssembler | undefined;
   /** Rows that the processor holds until time reaches them; one that replaces it must have them too. */
   private ahead: { stream: InputStream; batch: Batch; last: number }[] = [];
 
@@ -83,20 +87,21 @@ export class Timeline {
     state.received = Math.max(state.received, received);
 
     if (entry.kind === 'rows') this.takeRows(entry.stream, entry.batch);
-    else if (entry.kind === 'backfill') state.backfilled = state.received;
+    else if (entry.kind === 'backfill') this.noteBackfill(entry.batch);
     else if (entry.kind === 'site' && entry.source.revision !== this.site?.source.revision) this.loadSite(entry.source);
     else if (entry.kind === 'servers') this.takeServers(entry.changed, entry.removed);
     if (this.site) this.advance(Math.floor((state.received - this.slackMs) / TIME_STEP_MS) * TIME_STEP_MS);
   }
 
   save(): TimelineState {
-    return this.state;
+    return { ...this.state, assembler: this.assembler?.checkpoint() };
   }
 
   private restartTime(received: number): void {
     Object.assign(this.state, { received, watermark: 0, assembler: undefined });
     this.processor = undefined;
     this.ahead = [];
+    this.assembler = this.site && new SampleAssembler(this.site);
   }
 
   private loadSite(source: SiteSource): void {
@@ -109,7 +114,15 @@ export class Timeline {
     this.state.source = source;
     const slacks = [...this.site.services.values()].map(slackOf);
     this.slackMs = slacks.length > 0 ? Math.max(...slacks) : SLACK_WITHOUT_SERVICES_MS;
+    if (this.assembler) this.assembler.setSite(this.site);
+    else this.assembler = new SampleAssembler(this.site, this.state.assembler);
     this.processor?.setSite(this.site);
+  }
+
+  private noteBackfill(batch: Batch): void {
+    const { state } = this;
+    if (state.backfilled !== undefined || timeSpan(batch).first < state.received - GAP_FILL_MS)
+      state.backfilled = state.received;
   }
 
   private takeServers(changed: readonly ServerState[], removed: readonly string[]): void {
@@ -120,6 +133,7 @@ export class Timeline {
 
   private takeRows(stream: string, rows: Batch): void {
     const { timeliness, watermark, received } = this.state;
+    if (stream === 'points') return this.assembler?.push(rows);
     if (!Object.hasOwn(inputStreams, stream)) return;
     const batch = timelyRows(timeliness, stream, rows, { after: watermark, until: received + this.slackMs, received });
     if (batch.length === 0) return;
@@ -129,6 +143,10 @@ export class Timeline {
 
   private advance(watermark: number): void {
     if (watermark <= this.state.watermark) return;
+    for (const { stream, batch } of this.assembler!.advance(watermark)) {
+      this.onAssembled(stream, batch);
+      this.takeRows(stream, batch);
+    }
     this.state.watermark = watermark;
     this.ahead = this.ahead.filter(({ last }) => last > watermark);
     this.processor?.advance(watermark);

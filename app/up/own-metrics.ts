@@ -3,6 +3,7 @@ import type { Intake } from '../../knowledge/log/intake.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { listFindings } from '../../knowledge/store/findings.js';
 import { readNeeds } from '../../knowledge/store/needs.js';
+import { countPlansByState } from '../../knowledge/store/plans.js';
 import { readSnapshots } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth } from '../analysis/health.js';
 
@@ -58,6 +59,9 @@ export function ownMetrics({ db, intake, lagMs, faults, siteFault }: Sources): R
   );
   define('findings_open', 'Open findings.', ['kind', 'service'], async () =>
     (await listFindings(db, { state: 'open' })).map(({ kind, service = '' }) => [[kind, service], 1]),
+  );
+  define('plans', 'Plans in each state.', ['state'], async () =>
+    [...(await countPlansByState(db))].map(([state, count]) => [[state], count]),
   );
   define('servers_wanted', 'Servers that should be serving.', ['service'], async () =>
     [...(await readNeeds(db)).values()].flatMap(({ service, wanted }): Reading[] =>

@@ -6,9 +6,11 @@ import { messageOf } from '../../knowledge/model/user-error.js';
 import { lockDataFolder } from '../../knowledge/store/data-folder.js';
 import { openDatabase, storeIn } from '../../knowledge/store/database.js';
 import { migrate } from '../../knowledge/store/migrate.js';
-import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
+import { readServerStates } from '../../knowledge/store/servers.js';
+import { startCollectors } from '../../monitor/collectors.js';
 import { startOperations } from '../../workflows/temporal/operations.js';
 import { temporalSettingsFrom } from '../../workflows/temporal/settings.js';
+import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
 import { Supervisor } from '../analysis/supervisor.js';
 import { allRoutes } from '../api/all-routes.js';
 import { createApplication } from '../api/application.js';
@@ -71,27 +73,28 @@ export function startHeadroom(
 
     const analysis = new Supervisor(analysisThread, { db, store, logger });
     teardown.add(() => analysis.stop());
+    const startedAt = Date.now();
+    const lagMs = (): number => lagOf(intake, analysis.progress, startedAt);
+
+    const shared = { db, logger, site, onSiteChange: (listener: () => void) => keeper.onChange(listener) };
+    const loadingRoutes = allRoutes();
     const operations = await startOperations({
-      db,
-      site,
-      logger,
+      ...shared,
       publicUrl,
       dataFolder: settings.data,
       temporal: temporalSettingsFrom(process.env),
-      onSiteChange: (listener) => keeper.onChange(listener),
       publishServerStates: (changed, removed) => intake.record({ kind: 'servers', changed, removed }),
     });
     teardown.add(() => operations.stop());
-    const startedAt = Date.now();
-    const lagMs = (): number => lagOf(intake, analysis.progress, startedAt);
+    const collectors = await startCollectors({ ...shared, intake, serverStates: () => readServerStates(db) });
+    teardown.add(() => collectors.stop());
 
     const faults = async (): Promise<string[]> =>
       [
         intake.failure && `The log cannot be written: ${intake.failure}.`,
         intake.pressure && `Rows are refused: ${intake.pressure}.`,
         analysis.crash && `The analysis has stopped: ${analysis.crash}.`,
-        !operations.ready() &&
-          `Plans cannot run: Temporal at ${operations.temporalAddress} or its worker does not answer.`,
+        !operations.ready() && `Plans cannot run: Temporal at ${operations.temporalAddress} does not answer.`,
       ].filter((fault) => typeof fault === 'string');
     const siteFault = (): string | undefined => keeper.fault;
 
@@ -106,6 +109,7 @@ export function startHeadroom(
       siteFault,
       faults,
       operations,
+      collectors,
       history: new History(db, log),
       metrics: ownMetrics({ db, intake, lagMs, faults, siteFault }),
       access: new Access(db, publicUrl),
@@ -113,7 +117,7 @@ export function startHeadroom(
       isDemo: demoRoutes.length > 0,
       reloadSite: (actor, reason) => keeper.reload(actor.name, reason),
     };
-    const application = createApplication(context, [...(await allRoutes()), ...demoRoutes]);
+    const application = createApplication(context, [...(await loadingRoutes), ...demoRoutes]);
     const firstToken = await ensureAdminToken(db, undefined);
 
     // Time moves in the log only while rows can arrive, so starting up counts as Headroom's own outage.

@@ -2,7 +2,7 @@
 // Each file is one server. It arrives an hour at a time, as it would from an agent.
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { concatBatches, isText, type Batch } from '../../analyze/cql/batch.js';
+import { isText } from '../../analyze/cql/batch.js';
 import { Upkeep } from '../../app/analysis/upkeep.js';
 import { printRows } from '../../app/cli/output.js';
 import { splitBy, timesOf } from '../../knowledge/history/arrange.js';
@@ -10,7 +10,7 @@ import { historyTables, HOUR_MS } from '../../knowledge/history/chunks.js';
 import { SqlLog } from '../../knowledge/log/sql-log.js';
 import { openDatabase } from '../../knowledge/store/database.js';
 import { migrate } from '../../knowledge/store/migrate.js';
-import { readBatches, streamColumns } from '../../monitor/files/read.js';
+import { readAll, streamColumns } from '../../monitor/files/read.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -18,10 +18,8 @@ const { values, positionals } = parseArgs({
 });
 
 async function measure(file: string): Promise<object> {
-  const batches: Batch[] = [];
   const mappings = [...values.column, `server:=${path.parse(file).name}`];
-  for await (const batch of readBatches(file, streamColumns('samples'), { mappings })) batches.push(batch);
-  const all = concatBatches(batches);
+  const all = await readAll(file, streamColumns('samples'), { mappings });
   const measures = Object.entries(all.columns).flatMap(([name, column]) =>
     name === 'time' || !column || isText(column) ? [] : [column],
   );

@@ -17,6 +17,7 @@ import { decodeChunk } from './codec.js';
 import type { Retention } from './retention.js';
 import { rollUp, roundMeans } from './rollup.js';
 
+const WEEK_MS = 7 * DAY_MS;
 const SEAL_ROWS = 100_000;
 /** A chunk takes more rows until it has this many, so a quiet shard has one chunk a period. */
 const FULL_ROWS = 20_000;
@@ -87,12 +88,12 @@ export async function sealShard(db: Database, where: Shard, now: number): Promis
     }
   };
 
-  await addTo('raw', rows, DAY_MS, concatBatches);
+  await addTo('raw', rows, WEEK_MS, concatBatches);
   const fineMs = fineStepMs[where.stream];
   if (fineMs) {
     const fine = rollUp([rows], fineMs);
-    await addTo('hourly', rollUp([fine], HOUR_MS), 7 * DAY_MS, (batches) => roundMeans(rollUp(batches, HOUR_MS)));
-    await addTo('fine', fine, DAY_MS, (batches) => roundMeans(rollUp(batches, fineMs)));
+    await addTo('hourly', rollUp([fine], HOUR_MS), 4 * WEEK_MS, (batches) => roundMeans(rollUp(batches, HOUR_MS)));
+    await addTo('fine', fine, WEEK_MS, (batches) => roundMeans(rollUp(batches, fineMs)));
   }
   await atomically(db, (transaction) => replaceChunks(transaction, removed, added));
 }

@@ -7,7 +7,7 @@ export const scenes = [
   {
     name: 'rise',
     title: 'Load rises',
-    expect: 'Demand passes what two servers can carry, and a plan to add one waits for approval.',
+    expect: 'Demand eats into the reserve, and a plan to add a server waits for approval.',
   },
   {
     name: 'leak',

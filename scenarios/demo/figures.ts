@@ -6,6 +6,6 @@ export const CPU_MS_A_REQUEST = 2;
 export const CORES_A_SERVER = 0.15;
 export const REQUESTS_A_SERVER = 50;
 
-/** Requests a second: two servers carry the quiet load, and the busy load takes a third. */
-export const QUIET_LOAD = 56;
-export const BUSY_LOAD = 108;
+/** Requests a second: one server carries the quiet load and two the busy load, each with one more in reserve. */
+export const QUIET_LOAD = 30;
+export const BUSY_LOAD = 72;

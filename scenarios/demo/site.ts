@@ -21,8 +21,7 @@ export function demoSite(ports: DemoPorts): Record<string, string> {
 services:
   shop:
     interval: 1s
-    min_servers: 2
-    reserve: { servers: 0 }
+    reserve: { servers: 1 }
     design:
       transactions_per_server: ${REQUESTS_A_SERVER}
       cpu: { idle: 1%, per_transaction: ${cpuPercentARequest}% }
