@@ -4,6 +4,7 @@ import { messageOf } from '../knowledge/model/user-error.js';
 import type { Service } from '../knowledge/site/schema.js';
 import type { Task } from '../knowledge/site/task.js';
 import type { Scope } from './call.js';
+import { DriverError } from './driver-error.js';
 import type { ProbeResult, Target } from './drivers.js';
 import { requireSoleScaler } from './pool-sizes.js';
 import { RealBackend } from './real-backend.js';
@@ -35,7 +36,9 @@ class Prober {
         return { subject, driver, result: 'ok', detail: await probe() };
       } catch (error) {
         this.signal.throwIfAborted();
-        return { subject, driver, result: 'failed', detail: messageOf(error) };
+        // A driver's error starts by naming its subject, which has a column of its own here.
+        const detail = error instanceof DriverError ? error.message.replace(/^.*?: /, '') : messageOf(error);
+        return { subject, driver, result: 'failed', detail };
       }
     });
   }

@@ -12,7 +12,7 @@ export function ipmiPower(settings: Of<PowerSettings, 'ipmi'>, call: Call): Powe
   async function ipmitool(...command: string[]): Promise<Exit> {
     const { host, port, user, password, cipher_suite } = settings;
     const session = [
-      ...['-I', 'lanplus', '-H', call.fill.word(host), '-p', String(port), '-N', '3', '-R', '3'],
+      ...['-I', 'lanplus', '-H', call.fill.word(host), '-p', String(port), '-N', '2', '-R', '3'],
       ...['-U', call.fill.text(await call.secrets.read(user)), '-E'],
       ...(cipher_suite === undefined ? [] : ['-C', String(cipher_suite)]),
     ];
@@ -21,7 +21,12 @@ export function ipmiPower(settings: Of<PowerSettings, 'ipmi'>, call: Call): Powe
     if (exit.code !== 0 && BAD_LOGIN.test(exit.stderr + exit.stdout)) {
       throw new DriverError('refused', 'the BMC refused the login; check "user", "password" and "cipher_suite"');
     }
-    if (/Unable to establish/.test(exit.stderr)) throw exitError('ipmitool', exit, 'unavailable');
+    if (/Unable to establish/.test(exit.stderr)) {
+      throw new DriverError(
+        'unavailable',
+        `no session with ${call.fill.text(host)}:${port}; check that IPMI over LAN is on, and reachable by UDP`,
+      );
+    }
     return exit;
   }
 
