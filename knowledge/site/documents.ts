@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, LineCounter, parseAllDocuments, type Document } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 import { messageOf } from '../model/user-error.js';
 import type { SitePath } from './schema.js';
 
@@ -36,6 +36,22 @@ function offsetOf(document: Document, path: SitePath): { offset: number; depth: 
   return { offset, depth };
 }
 
+// The parser's own check takes quadratic time, which a site of listed servers feels.
+function repeatedKeys(document: Document): { key: unknown; offset: number }[] {
+  const repeated: { key: unknown; offset: number }[] = [];
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key)) continue;
+        if (seen.has(key.value)) repeated.push({ key: key.value, offset: key.range![0] });
+        seen.add(key.value);
+      }
+    },
+  });
+  return repeated;
+}
+
 // A key with nothing after it is left out, as people mean it.
 const dropBlanks = (_key: unknown, value: unknown): unknown => (value === null ? undefined : value);
 
@@ -49,13 +65,17 @@ export function parseYaml(file: string, text: string): { documents: YamlDocument
   const options = { schema: 'failsafe', customTags: ['null' as const], merge: true, lineCounter, prettyErrors: false };
   const documents: YamlDocument[] = [];
   const faults: PlacedFault[] = [];
-  for (const document of parseAllDocuments(text, { ...options, logLevel: 'silent' })) {
+  for (const document of parseAllDocuments(text, { ...options, uniqueKeys: false, logLevel: 'silent' })) {
     const [error] = document.errors;
     if (error) {
-      const advice =
-        error.code === 'DUPLICATE_KEY' ? 'keep one of the two' : 'check the indentation, brackets and quotes here';
-      faults.push({ ...placeOf(error.pos[0]), message: `${error.message}; ${advice}` });
+      faults.push({
+        ...placeOf(error.pos[0]),
+        message: `${error.message}; check the indentation, brackets and quotes here`,
+      });
       continue;
+    }
+    for (const { key, offset } of repeatedKeys(document)) {
+      faults.push({ ...placeOf(offset), message: `"${key}" is written twice; keep one of the two` });
     }
     try {
       const value: unknown = document.toJS({ reviver: dropBlanks, maxAliasCount: 10_000 });

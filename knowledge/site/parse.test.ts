@@ -60,6 +60,7 @@ test.each([
     'site.yaml:2:11: "10" is not a duration above zero; write it like 30s, 5m, 2h or 7d',
   ],
   ['services:\n  shop: { reserve: { shre: 5% } }', 'site.yaml:2:22: unknown key "shre"; did you mean "share"?'],
+  ['mode: live\nmode: shadow', 'site.yaml:2:1: "mode" is written twice; keep one of the two'],
   ['mode: lve', 'site.yaml:1:1: "lve" is not allowed here; did you mean "live"?'],
   [`${shop}servers:\n  w[1-99]: { service: shp }`, 'site.yaml:4:14: there is no service "shp"; did you mean "shop"?'],
   [`${shop}servers:\n  w1: { boot: 1m }`, 'site.yaml:4:3: "service" is missing; add it'],

@@ -2,6 +2,7 @@ import { formatTime } from '../../../knowledge/model/format.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { readSnapshots } from '../../../knowledge/store/snapshots.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth } from '../../analysis/health.js';
+import type { AppContext } from '../../context.js';
 import { defineRoute } from '../route.js';
 
 export interface HealthView {
@@ -22,6 +23,29 @@ export interface HealthView {
   }[];
   /** Log records that crashed the analysis three times. */
   readonly set_aside: readonly { readonly position: number; readonly time: string; readonly cause: string }[];
+}
+
+export async function readHealth(context: AppContext): Promise<HealthView> {
+  const partitions = (await readSnapshots<AnalysisHealth>(context.db, ANALYSIS_HEALTH)).map(({ value }) => value);
+  return {
+    faults: await context.faults(),
+    site: { revision: context.site().source.revision, fault: context.siteFault() ?? null },
+    analysed_through:
+      partitions.length > 0 ? formatTime(Math.min(...partitions.map(({ received }) => received))) : null,
+    late_rows: partitions.reduce((sum, { lateRows }) => sum + lateRows, 0),
+    future_rows: partitions.reduce((sum, { futureRows }) => sum + futureRows, 0),
+    skewed: partitions.flatMap(({ skewed }) =>
+      skewed.map(({ name, offsetMs, rows, seen }) => ({
+        name,
+        offset_seconds: Math.round(offsetMs / 1000),
+        rows,
+        seen: formatTime(seen),
+      })),
+    ),
+    set_aside: partitions.flatMap(({ setAside }) =>
+      setAside.map(({ position, time, cause }) => ({ position, time: formatTime(time), cause })),
+    ),
+  };
 }
 
 export const routes = [
@@ -57,27 +81,6 @@ export const routes = [
     path: '/api/v1/health',
     role: 'viewer',
     summary: "Headroom's own state: readiness, the site, lag, late rows and skewed clocks",
-    async handle({ context }): Promise<HealthView> {
-      const partitions = (await readSnapshots<AnalysisHealth>(context.db, ANALYSIS_HEALTH)).map(({ value }) => value);
-      return {
-        faults: await context.faults(),
-        site: { revision: context.site().source.revision, fault: context.siteFault() ?? null },
-        analysed_through:
-          partitions.length > 0 ? formatTime(Math.min(...partitions.map(({ received }) => received))) : null,
-        late_rows: partitions.reduce((sum, { lateRows }) => sum + lateRows, 0),
-        future_rows: partitions.reduce((sum, { futureRows }) => sum + futureRows, 0),
-        skewed: partitions.flatMap(({ skewed }) =>
-          skewed.map(({ name, offsetMs, rows, seen }) => ({
-            name,
-            offset_seconds: Math.round(offsetMs / 1000),
-            rows,
-            seen: formatTime(seen),
-          })),
-        ),
-        set_aside: partitions.flatMap(({ setAside }) =>
-          setAside.map(({ position, time, cause }) => ({ position, time: formatTime(time), cause })),
-        ),
-      };
-    },
+    handle: ({ context }) => readHealth(context),
   }),
 ];
