@@ -27,6 +27,7 @@ export const grow = (approval = 'auto') => `
 export const shrink = (approval = 'auto') => `
   shrink:
     event: { finding: surplus, service: shop }
+    permanent: true
     approval: ${approval}
     conditions: { working: { service: shop, power: on } }
     actions:

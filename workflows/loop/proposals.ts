@@ -94,7 +94,7 @@ export async function runByHand(
   const earlier = await desk.records.plan(planId(operation, trigger, 1));
   if (earlier) {
     if (isDeepStrictEqual({ ...earlier.plan.trigger }, { ...trigger })) return earlier;
-    throw new UserError('That Idempotency-Key was used for another run; give each run its own.', 'conflict');
+    throw new UserError('That key was used for another run; give each run its own.', 'conflict');
   }
   const decision = planOperation(await desk.situation(), operation, trigger);
   if (decision.kind === 'nothing') {

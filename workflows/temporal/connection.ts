@@ -5,7 +5,7 @@ import { readSecret } from '../../knowledge/site/secret.js';
 import type { TemporalSettings } from './settings.js';
 
 export const TASK_QUEUE = 'headroom';
-const CONNECT_TIMEOUT_MS = 10_000;
+const CONNECT_TIMEOUT_MS = 4000;
 const grpcStatus = { notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
 
 /** What both the client and the worker connect with. */

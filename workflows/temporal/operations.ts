@@ -19,6 +19,9 @@ import type { TemporalSettings } from './settings.js';
 /** Plans are made from what has been observed, but one slow BMC must not hold up everything. */
 const FIRST_OBSERVATION_MS = 20_000;
 
+/** Headroom's own server is known to be there, however busy the machine is. */
+const OWN_SERVER_TIMEOUT_MS = 60_000;
+
 export interface OperationsDeps {
   readonly db: Database;
   site(): WholeSite;
@@ -105,7 +108,10 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
     const observing = chores
       .observe()
       .catch((error: unknown) => logger.error({ err: error }, 'Servers cannot be observed.'));
-    const link = await connectToTemporal({ ...temporal, address: await addressing });
+    const link = await connectToTemporal(
+      { ...temporal, address: await addressing },
+      temporal.address === undefined ? OWN_SERVER_TIMEOUT_MS : undefined,
+    );
     stops.splice(-1, 0, () => link.client.connection.close());
     const worker = await startWorker(
       link,

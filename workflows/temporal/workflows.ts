@@ -9,7 +9,7 @@ import {
 import { keepTimers, runPlan, type Clock, type Effects } from '../loop/interpreter.js';
 
 /** Far below Temporal's warning at 10,240 events, and quick to replay after a crash. */
-const HISTORY_EVENTS = 2000;
+const HISTORY_EVENTS = 500;
 
 /** It carries nothing: whatever happened is in the store. */
 const nudgeSignal = defineSignal('nudge');

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { formatTime } from '../../../knowledge/model/format.js';
 import type { Control } from '../../../knowledge/model/loop-state.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
-import { expandRange, MAX_SERVERS, rangeSize } from '../../../knowledge/site/ranges.js';
+import { MAX_SERVERS } from '../../../knowledge/site/ranges.js';
 import { storedShelf } from '../../../knowledge/store/shelves.js';
 import { EVERYTHING, subjectOf } from '../../../workflows/loop/controls.js';
+import { serverNames } from '../../../workflows/loop/server-names.js';
 import type { AppContext } from '../../context.js';
 import { comment, timeSpan } from '../fields.js';
 import { optionalTime } from '../plan-view.js';
@@ -41,15 +42,6 @@ const servers = z
   .min(1)
   .max(10_000)
   .meta({ description: 'names, or ranges like web[01-04]' });
-
-function expand(patterns: readonly string[]): string[] {
-  const backwards = patterns.find((pattern) => rangeSize(pattern) < 1);
-  if (backwards) throw new UserError(`The range "${backwards}" runs backwards; write it like web[01-40].`);
-  if (patterns.reduce((sum, pattern) => sum + rangeSize(pattern), 0) > MAX_SERVERS) {
-    throw new UserError(`That names more than ${MAX_SERVERS} servers; check the range.`, 'too-large');
-  }
-  return [...new Set(patterns.flatMap((pattern) => [...expandRange(pattern)]))];
-}
 
 // Every change answers with the controls that are then in force.
 export const routes = [
@@ -121,7 +113,7 @@ export const routes = [
       const terms = { kind: 'maintenance', by: actor.name, reason: body.reason, until: endOf(body) } as const;
       await context.operations.commands.setControls(
         actor,
-        expand(body.servers).map((server) => ({ ...terms, server })),
+        serverNames(body.servers).map((server) => ({ ...terms, server })),
       );
       return controlsInForce(context);
     },
@@ -133,7 +125,7 @@ export const routes = [
     summary: 'Give servers back to Headroom',
     body: z.strictObject({ servers, reason: comment }),
     async handle({ context, actor, body }) {
-      await context.operations.commands.clearControls(actor, 'maintenance', expand(body.servers), body.reason);
+      await context.operations.commands.clearControls(actor, 'maintenance', serverNames(body.servers), body.reason);
       return controlsInForce(context);
     },
   }),

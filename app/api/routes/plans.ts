@@ -110,11 +110,11 @@ export const routes = [
     method: 'post',
     path: '/api/v1/operations/:name/run',
     role: 'operator',
-    summary: 'Plan an operation now; an Idempotency-Key makes a retry harmless',
-    body: z.strictObject({ parameters }),
+    summary: 'Plan an operation now; a key, or an Idempotency-Key header, makes a retry harmless',
+    body: z.strictObject({ parameters, key: z.string().optional() }),
     async handle({ context, params, actor, body, request }): Promise<RunResult> {
-      const key = request.get('idempotency-key') || randomUUID();
-      if (key.length > 255) throw new UserError('The Idempotency-Key is longer than 255 characters; shorten it.');
+      const key = body.key || request.get('idempotency-key') || randomUUID();
+      if (key.length > 255) throw new UserError('The key is longer than 255 characters; shorten it.');
       const result = await context.operations.commands.run(params.name, actor, key, body.parameters);
       if (!('plan' in result)) return { plan: null, reasons: result.reasons };
       return { plan: await viewOf(context, result.plan.id), reasons: result.plan.reasons };

@@ -7,7 +7,7 @@ import type { WholeService } from '../loop.js';
 
 /** A job and its surroundings. Only the phases of whole steps meet an absent `service` or `server`. */
 export interface Setting {
-  readonly plan: Plan;
+  readonly plan: Pick<Plan, 'id' | 'steps'>;
   readonly index: number;
   readonly step: Step;
   readonly undoing: boolean;
