@@ -1,5 +1,6 @@
 import { formatCount } from '../../knowledge/model/format.js';
 import { SiteError } from '../../knowledge/site/parse.js';
+import { isScenarioTest } from '../../knowledge/site/source.js';
 import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
 import type { Format } from './options.js';
 import { printable, printRows } from './output.js';
@@ -38,6 +39,9 @@ export async function check(folder: string, { connect, format }: { connect?: boo
   let site: WholeSite;
   try {
     site = loadSite(folder);
+    if (Object.keys(site.source.files).some(isScenarioTest)) {
+      (await import('../../scenarios/simulator/read-scenarios.js')).readScenarios(site);
+    }
   } catch (error) {
     if (error instanceof SiteError) return reportFaults(error, format);
     throw error;

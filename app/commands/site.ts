@@ -49,6 +49,15 @@ export function register(program: Command): void {
     });
 
   program
+    .command('test')
+    .description("run a site's *.test.yaml scenarios on a virtual clock, with simulated servers")
+    .argument('<site>', "the site's folder")
+    .option('--only <text>', 'only the tests with this in their name')
+    .addOption(formatOption())
+    .addHelpText('after', examples('headroom test my-site', 'headroom test my-site --only weekend'))
+    .action(async (folder, options) => (await import('../cli/scenario-tests.js')).runScenarioTests(folder, options));
+
+  program
     .command('schema')
     .description("print the JSON Schema of a site's files, for editors")
     .addHelpText('after', examples('headroom schema > headroom.schema.json'))

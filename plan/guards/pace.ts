@@ -33,8 +33,8 @@ export class Pace {
     let grewAt = -Infinity;
     for (const { time, action, server, service: changed, plan, failed } of activity.changes) {
       if (changed !== service.name || now - time >= 24 * HOUR_MS) continue;
-      if (action === 'drain' && now - time < HOUR_MS) this.#drainsThisHour++;
-      if (action === 'turn-off') this.#stopsToday.set(server, (this.#stopsToday.get(server) ?? 0) + 1);
+      if (action === 'drain' && !failed && now - time < HOUR_MS) this.#drainsThisHour++;
+      if (action === 'turn-off' && !failed) this.#stopsToday.set(server, (this.#stopsToday.get(server) ?? 0) + 1);
       if ((action === 'turn-on' || action === 'provision') && plan !== self && !failed) grewAt = Math.max(grewAt, time);
     }
     const rest = cooldown ?? servers.reduce((longest, { hardware }) => Math.max(longest, hardware.boot), 0);
