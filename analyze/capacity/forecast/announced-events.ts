@@ -10,7 +10,7 @@ export interface AnnouncedEvent {
 }
 
 export const eventsOf = (service: ForecastService, calendar: Calendar): AnnouncedEvent[] =>
-  Object.entries(service.events).map(([name, { at, for: length, transactions, factor }]) => {
+  Object.entries(service.events ?? {}).map(([name, { at, for: length, transactions, factor }]) => {
     const start = calendar.instantOf(at);
     return { name, start, end: start + length, transactions, factor };
   });

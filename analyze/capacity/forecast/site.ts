@@ -17,7 +17,7 @@ const announcedEvent = z
 export const forecastPart = {
   service: {
     /** Load that the user knows is coming, by name. */
-    events: z.record(q.name, announcedEvent).default({}),
+    events: z.record(q.name, announcedEvent).optional(),
   },
 } satisfies SitePart;
 

@@ -1,0 +1,51 @@
+import { writeFile } from 'node:fs/promises';
+import { formatTime } from '../../knowledge/model/format.js';
+import { replayPolicies, summarise } from '../../scenarios/backtest/backtest.js';
+import { MINUTE_MS, type Demand } from '../../scenarios/backtest/demand.js';
+import { trialOn } from '../../scenarios/backtest/load-source.js';
+import type { PolicyName } from '../../scenarios/backtest/policy-names.js';
+import type { Replay } from '../../scenarios/backtest/replay.js';
+import type { WhatIf } from '../../scenarios/backtest/trial.js';
+import { loadSite } from '../../workflows/loop/site.js';
+import { backtestPage } from '../reports/backtest-page.js';
+import type { LoadOptions } from './load-options.js';
+import { withLoadSource } from './load-source.js';
+import type { Format } from './options.js';
+import { printRecord } from './output.js';
+import { printFigures } from './figures.js';
+
+interface BacktestOptions extends LoadOptions, WhatIf {
+  readonly service: string;
+  readonly policy?: PolicyName;
+  readonly target?: number;
+  readonly steps?: string;
+  readonly html?: string;
+  readonly format: Format;
+}
+
+function* stepLines({ start, loads }: Demand, { powered, serving }: Replay): Generator<string> {
+  let text = 'time,demand,powered,serving\n';
+  for (let minute = 0; minute < loads.length; minute++) {
+    text += `${formatTime(start + minute * MINUTE_MS)},${loads[minute]! >= 0 ? loads[minute] : ''},${powered[minute]},${serving[minute]}\n`;
+    if (text.length < 500_000) continue;
+    yield text;
+    text = '';
+  }
+  yield text;
+}
+
+export async function backtest(folder: string, options: BacktestOptions): Promise<void> {
+  const site = loadSite(folder);
+  const trial = await withLoadSource(site, options, 28, (source) => trialOn(site, options.service, source, options));
+  const replays = replayPolicies(trial, options.policy && [options.policy], options.target);
+  const result = summarise(trial, replays);
+  if (options.steps !== undefined) await writeFile(options.steps, stepLines(trial.demand, [...replays.values()][0]!));
+  if (options.html !== undefined) await writeFile(options.html, backtestPage(result));
+
+  const { series, busiest, ...summary } = result;
+  if (options.format === 'json') return printRecord(summary, 'json');
+  const guards = Object.entries(result.guards).map(
+    ([guard, plans]) => `Plans that the ${guard} guard cut short or blocked: ${plans}.`,
+  );
+  printFigures(result.policies, options.format, { shares: ['unserved', 'waste'], notes: [...guards, ...result.notes] });
+}

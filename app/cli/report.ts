@@ -1,0 +1,53 @@
+import { writeFile } from 'node:fs/promises';
+import { formatNames } from '../../knowledge/model/format.js';
+import { UserError } from '../../knowledge/model/user-error.js';
+import { reviewCapacity } from '../../scenarios/review/review.js';
+import type { ReviewWhatIf } from '../../scenarios/review/service-review.js';
+import { loadSite } from '../../workflows/loop/site.js';
+import { reviewPage } from '../reports/review-page.js';
+import { reviewRows } from '../reports/review-rows.js';
+import { printFigures } from './figures.js';
+import type { LoadOptions } from './load-options.js';
+import { withLoadSource } from './load-source.js';
+import type { Format } from './options.js';
+import { printRecord } from './output.js';
+
+interface ReportOptions extends LoadOptions, ReviewWhatIf {
+  readonly service?: string;
+  readonly html?: string;
+  readonly format: Format | 'html';
+}
+
+const columns = [
+  'service',
+  'peak',
+  'capacity',
+  'growth',
+  'runs_out',
+  'runs_out_earliest',
+  'runs_out_latest',
+  'order_by',
+  'servers_to_add',
+  'yearly_cost_always_on',
+  'past_error',
+];
+
+export async function report(folder: string, options: ReportOptions): Promise<void> {
+  const site = loadSite(folder);
+  if (options.demand !== undefined && options.service === undefined && site.services.size > 1) {
+    throw new UserError(
+      `A demand file holds one service's load; name it with --service: ${formatNames([...site.services.keys()])}.`,
+    );
+  }
+  const review = await withLoadSource(site, options, 366, (source) =>
+    reviewCapacity(site, source, options, options.service),
+  );
+  if (options.html !== undefined) await writeFile(options.html, reviewPage(review));
+  if (options.format === 'html') return void process.stdout.write(reviewPage(review));
+  if (options.format === 'json') return printRecord(review, 'json');
+  const notes = [
+    ...review.services.flatMap(({ service, notes: own }) => own.map((note) => `${service}: ${note}`)),
+    ...review.without_load.map((service) => `${service}: No load is recorded.`),
+  ];
+  printFigures(reviewRows(review), options.format, { columns, shares: ['growth', 'past_error'], notes });
+}

@@ -1,0 +1,68 @@
+import { Worker } from 'node:worker_threads';
+import { builtFile } from '../../knowledge/model/built-file.js';
+import { callThread } from '../../knowledge/model/thread-calls.js';
+import { UserError } from '../../knowledge/model/user-error.js';
+import type { AppContext } from '../context.js';
+import type { JobCall, JobReply } from './job-thread.js';
+import type { JobName, JobRequest, JobResult } from './jobs.js';
+
+const MOST_WAITING = 8;
+const LONGEST_JOB_MS = 300_000;
+const IDLE_MS = 120_000;
+
+/** Runs jobs one at a time in a thread, which starts when it is needed and ends when it has been idle a while. */
+export class JobQueue {
+  #thread: { readonly worker: Worker; readonly call: (job: JobCall) => Promise<JobReply> } | undefined;
+  #last: Promise<unknown> = Promise.resolve();
+  #waiting = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  /** A job whose caller has gone by its turn is not run. */
+  run<Name extends JobName>(
+    context: AppContext,
+    name: Name,
+    request: JobRequest<Name>,
+    isWanted: () => boolean,
+  ): Promise<JobResult<Name>> {
+    if (this.#waiting >= MOST_WAITING)
+      throw new UserError('Other reports are being worked out; ask again shortly.', 'unavailable');
+    this.#waiting++;
+    const result = this.#last.then(async () => {
+      if (!isWanted()) throw new UserError('The caller has gone.', 'unavailable');
+      const reply = await this.#call(context, { name, source: context.site().source, request });
+      if ('refusal' in reply) throw new UserError(reply.refusal.message, reply.refusal.kind);
+      return reply.result as JobResult<Name>;
+    });
+    this.#last = result.catch(() => {}).then(() => this.#waiting--);
+    return result;
+  }
+
+  async #call({ store }: AppContext, job: JobCall): Promise<JobReply> {
+    if (!this.#thread) {
+      const worker = new Worker(builtFile('app/reports/job-thread.js'), { workerData: store });
+      this.#thread = { worker, call: callThread(worker) };
+      worker.unref();
+    }
+    const began = Date.now();
+    this.#endThreadAfter(LONGEST_JOB_MS);
+    try {
+      const reply = await this.#thread.call(job);
+      this.#endThreadAfter(IDLE_MS);
+      return reply;
+    } catch (error) {
+      this.#endThread();
+      if (Date.now() - began < LONGEST_JOB_MS) throw error;
+      throw new UserError('That took over five minutes; ask for a shorter time, or use the command line.', 'too-large');
+    }
+  }
+
+  #endThreadAfter(ms: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#endThread(), ms).unref();
+  }
+
+  #endThread(): void {
+    void this.#thread?.worker.terminate();
+    this.#thread = undefined;
+  }
+}

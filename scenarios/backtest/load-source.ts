@@ -1,0 +1,63 @@
+import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
+import { timesOf } from '../../knowledge/history/arrange.js';
+import type { History } from '../../knowledge/history/history.js';
+import { UserError } from '../../knowledge/model/user-error.js';
+import type { WholeSite } from '../../workflows/loop/site.js';
+import { demandByMinute, MINUTE_MS, type LoadRows } from './demand.js';
+import { serviceOf, Trial, type WhatIf, type WholeService } from './trial.js';
+
+export interface RecordedLoad extends LoadRows {
+  /** What one server could last be measured to carry. */
+  readonly capacityPerServer?: number;
+}
+
+/** Where recorded load comes from: a file, the store or Prometheus. */
+export interface LoadSource {
+  /** For messages. */
+  readonly name: string;
+  /** The peak of each `stepMs` is enough, though rows may be finer. */
+  read(service: WholeService, stepMs: number): Promise<RecordedLoad>;
+}
+
+const numbersOf = (batch: Batch, column: string): Float64Array =>
+  (batch.columns[column] as Float64Array | undefined) ?? new Float64Array(batch.length).fill(NaN);
+
+export function loadRowsOf(batches: readonly Batch[], column = 'transactions'): LoadRows {
+  const all = concatBatches(batches);
+  return { times: all.length > 0 ? timesOf(all) : [], loads: numbersOf(all, column) };
+}
+
+export const storedLoad = (history: History, from: number, to: number): LoadSource => ({
+  name: 'the stored history',
+  async read({ name }, stepMs) {
+    const batches: Batch[] = [];
+    let capacityPerServer: number | undefined;
+    for await (const batch of history.read({ stream: 'services', from, to, keys: [name], stepMs })) {
+      const [capacity, serving] = [numbersOf(batch, 'capacity'), numbersOf(batch, 'serving')];
+      const last = capacity.findLastIndex((total, row) => total > 0 && serving[row]! > 0);
+      if (last >= 0) capacityPerServer = capacity[last]! / serving[last]!;
+      batches.push({
+        length: batch.length,
+        columns: { time: batch.columns.time, peak: batch.columns.transactions_max },
+      });
+    }
+    return { ...loadRowsOf(batches, 'peak'), capacityPerServer };
+  },
+});
+
+/** As measured, or else as designed. */
+export const capacityPerServerOf = (_site: WholeSite, service: WholeService, load: RecordedLoad): number | undefined =>
+  load.capacityPerServer ?? service.design.transactions_per_server;
+
+export async function trialOn(site: WholeSite, name: string, source: LoadSource, whatIf: WhatIf): Promise<Trial> {
+  const service = serviceOf(site, name);
+  const load = await source.read(service, MINUTE_MS);
+  const demand = demandByMinute(load, source.name);
+  const capacityPerServer = whatIf.capacity ?? capacityPerServerOf(site, service, load);
+  if (capacityPerServer === undefined) {
+    throw new UserError(
+      `What one server of ${name} can carry is not known; give transactions_per_server in its design, or a capacity for this run.`,
+    );
+  }
+  return new Trial(site, name, demand, capacityPerServer, whatIf);
+}
