@@ -27,6 +27,8 @@ export function timelyRows(
   return filterRows(batch, (row) => {
     const time = times[row]!;
     if (time > span.after && time <= span.until) return true;
+    // A deploy is often recorded after the fact, which says nothing of a clock.
+    if (stream === 'deploys') return false;
     if (time > span.until) tally.futureRows++;
     else tally.lateRows++;
     const name = String(valueAt(senders, row) ?? stream);

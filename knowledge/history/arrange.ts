@@ -18,21 +18,24 @@ function orderByGroup(groups: Int32Array, groupCount: number): { order: Int32Arr
   return { order, starts };
 }
 
+/** The index of the first of `length` sorted times that is not before `time`. */
+export function firstAtOrAfter(times: Float64Array, length: number, time: number): number {
+  let low = 0;
+  for (let high = length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (times[middle]! < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** Stable. */
 export function inTimeOrder(batch: Batch): Batch {
   const times = timesOf(batch);
   if (batch.length === 0 || isSorted(times, batch.length)) return batch;
   const sorted = times.slice(0, batch.length).sort();
   const ranks = new Int32Array(batch.length);
-  for (let i = 0; i < batch.length; i++) {
-    let low = 0;
-    for (let high = batch.length - 1; low < high;) {
-      const middle = (low + high) >>> 1;
-      if (sorted[middle]! < times[i]!) low = middle + 1;
-      else high = middle;
-    }
-    ranks[i] = low;
-  }
+  for (let i = 0; i < batch.length; i++) ranks[i] = firstAtOrAfter(sorted, batch.length, times[i]!);
   return takeRows(batch, orderByGroup(ranks, batch.length).order);
 }
 
