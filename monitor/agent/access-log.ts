@@ -1,7 +1,7 @@
 import { Tail } from './tail.js';
 
-/** nginx's `$request_time`, in seconds, written as `rt=0.012` or under that name in JSON. */
-const REQUEST_TIME = /\b(?:rt|request_time)"?[=:] ?"?(\d+(?:\.\d+)?)[",} ]?(?![^"]* HTTP\/)/;
+/** nginx's `$request_time`, in seconds, written as `rt=0.012` or under that name. The last one counts: clients write the earlier fields. */
+const REQUEST_TIME = /^.*(?: rt=| request_time=|"request_time": ?"?)(\d+(?:\.\d+)?)/;
 
 /** Counts a line as a transaction. */
 export class AccessLog {

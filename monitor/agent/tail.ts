@@ -1,12 +1,13 @@
 import { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { crc32 } from 'node:zlib';
 
-/** How far a file has been read. The bytes at both ends of that part recognise it under any name, even as a copy. */
+/** How far a file has been read. */
 interface Place {
-  inode: number;
+  readonly inode: number;
   offset: number;
-  head: string;
-  tail: string;
+  /** A checksum of the bytes at both ends of the part read. It recognises the file under any name, even as a copy. */
+  mark: number;
   isRotated: boolean;
 }
 
@@ -17,7 +18,6 @@ export interface TailState {
 
 interface Cursor extends Place {
   readonly fd: number;
-  grewAt: number;
 }
 
 const MARK_BYTES = 256;
@@ -25,57 +25,74 @@ const READ_BYTES = 2 ** 18;
 /** A writer keeps its old file until it is told to reopen. */
 const KEEP_ROTATED_MS = 300_000;
 const UNFINISHED_LINE_MS = 5000;
+const CLOCK_LEEWAY_MS = 60_000;
 const LF = 10;
 
 const buffer = Buffer.allocUnsafe(READ_BYTES);
 
-const bytesAt = (fd: number, from: number, length: number): string =>
-  buffer.toString('latin1', 0, readSync(fd, buffer, 0, length, from));
-
-const holds = (fd: number, { offset, head, tail }: Place): boolean =>
-  bytesAt(fd, 0, head.length) === head && bytesAt(fd, offset - tail.length, tail.length) === tail;
-
-function moveTo(cursor: Cursor, offset: number): void {
+/** NaN if the file is shorter. */
+function markAt(fd: number, offset: number): number {
   const length = Math.min(offset, MARK_BYTES);
-  cursor.offset = offset;
-  cursor.head = bytesAt(cursor.fd, 0, length);
-  cursor.tail = bytesAt(cursor.fd, offset - length, length);
+  const size = readSync(fd, buffer, 0, length, 0) + readSync(fd, buffer, length, length, offset - length);
+  return size === 2 * length ? crc32(buffer.subarray(0, size)) : NaN;
 }
 
-function openCursor(file: string, isRotated: boolean): Cursor[] {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return [];
+const holds = (fd: number, { offset, mark }: Pick<Place, 'offset' | 'mark'>): boolean => markAt(fd, offset) === mark;
+const endOf = (fd: number): number => fstatSync(fd).size;
+const placeOf = ({ fd, ...place }: Cursor): Place => place;
+
+function moveTo(cursor: Cursor, offset: number): void {
+  cursor.offset = offset;
+  cursor.mark = markAt(cursor.fd, offset);
+}
+
+function openCursor(file: string, isRotated: boolean): Cursor | undefined {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
   const fd = openSync(file, 'r');
-  return [{ fd, inode: fstatSync(fd).ino, offset: 0, head: '', tail: '', isRotated, grewAt: Date.now() }];
+  return { fd, inode: fstatSync(fd).ino, offset: 0, mark: 0, isRotated };
+}
+
+/** What rotation has made of a file, oldest first: `app.log.1`, `app.log-20270118` or `app-2027-01-18.log`. */
+function rotatedFiles(file: string): string[] {
+  const { dir, base, name } = path.parse(file);
+  const isRotated = (other: string): boolean =>
+    other.startsWith(base)
+      ? /^[._-](\d|old$|bak$)/.test(other.slice(base.length))
+      : other.startsWith(name) && /^([._-]\d{4}-?\d\d|\.\d)/.test(other.slice(name.length));
+  return readdirSync(dir || '.')
+    .filter((other) => isRotated(other) && !/\.(gz|bz2|xz|zst|zip)$/.test(other))
+    .map((other) => ({ other, time: statSync(path.join(dir, other), { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => a.time - b.time || b.other.localeCompare(a.other))
+    .map(({ other }) => path.join(dir, other));
 }
 
 /** Gives each line of a log once, across rotation by renaming or by copying and truncating, and across restarts. */
 export class Tail {
   /** Oldest first. */
   private cursors: Cursor[] = [];
-  /** Places whose file is yet to be found. */
-  private lost: Place[];
+  /** Places in files that are not open. */
+  private closed: Place[];
   private checkedAt: number;
-  private folderChangedAt = 0;
+  private folderChangedAt = NaN;
 
   /** Without a saved state, it begins at the end of the file. */
   constructor(
     private readonly file: string,
     saved?: TailState,
   ) {
-    this.lost = [...(saved?.places ?? [])];
+    this.closed = [...(saved?.places ?? [])];
     this.checkedAt = saved?.checkedAt ?? Date.now();
     if (saved) return;
-    this.cursors = openCursor(file, false);
-    for (const cursor of this.cursors) moveTo(cursor, fstatSync(cursor.fd).size);
+    this.follow();
+    for (const cursor of this.cursors) moveTo(cursor, endOf(cursor.fd));
   }
 
   get exists(): boolean {
-    return this.cursors.some(({ isRotated }) => !isRotated);
+    return this.live !== undefined;
   }
 
   state(): TailState {
-    const places = this.cursors.map(({ fd, grewAt, ...place }) => place);
-    return { places: [...this.lost, ...places], checkedAt: this.checkedAt };
+    return { places: [...this.closed, ...this.cursors.map(placeOf)], checkedAt: this.checkedAt };
   }
 
   /** The next lines, up to a quarter of a megabyte. Call it until it gives none. */
@@ -87,88 +104,90 @@ export class Tail {
       const lines = this.readFrom(cursor, now);
       if (lines.length > 0) return lines;
     }
-    this.drop((cursor) => cursor.isRotated && now - cursor.grewAt > KEEP_ROTATED_MS);
+    this.release(({ fd, isRotated }) => isRotated && now - fstatSync(fd).mtimeMs > KEEP_ROTATED_MS);
     return [];
   }
 
   close(): void {
-    this.drop(() => true);
+    this.release(() => true);
   }
 
-  private drop(isDone: (cursor: Cursor) => boolean): Cursor[] {
+  private get live(): Cursor | undefined {
+    return this.cursors.find(({ isRotated }) => !isRotated);
+  }
+
+  private release(isDone: (cursor: Cursor) => boolean): number {
     const done = this.cursors.filter(isDone);
     for (const { fd } of done) closeSync(fd);
     this.cursors = this.cursors.filter((cursor) => !done.includes(cursor));
-    return done;
+    this.closed.push(...done.map(placeOf));
+    return done.length;
   }
 
   private readFrom(cursor: Cursor, now: number): string[] {
-    const size = readSync(cursor.fd, buffer, 0, READ_BYTES, cursor.offset);
-    if (size === 0) return [];
-    let end = buffer.lastIndexOf(LF, size - 1) + 1;
-    const isAbandoned = cursor.isRotated && now - fstatSync(cursor.fd).mtimeMs > UNFINISHED_LINE_MS;
-    if (end === 0 && (size === READ_BYTES || isAbandoned)) end = size;
-    if (end === 0) return [];
-    // A writer that does not append leaves a hole of zeros after a truncation.
-    const text = buffer.toString('utf8', 0, end).replace(/^[\0\uFEFF]+/, '');
-    moveTo(cursor, cursor.offset + end);
-    cursor.grewAt = now;
-    const lines = text.split(/\r?\n/).filter(Boolean);
-    return lines.length > 0 ? lines : this.readFrom(cursor, now);
+    for (;;) {
+      const size = readSync(cursor.fd, buffer, 0, READ_BYTES, cursor.offset);
+      if (size === 0) return [];
+      let end = buffer.lastIndexOf(LF, size - 1) + 1;
+      const isAbandoned = cursor.isRotated && now - fstatSync(cursor.fd).mtimeMs > UNFINISHED_LINE_MS;
+      if (end === 0 && (size === READ_BYTES || isAbandoned)) end = size;
+      if (end === 0) return [];
+      // A writer that does not append leaves a hole of zeros after a truncation.
+      const lines = buffer
+        .toString('utf8', 0, end)
+        .replace(/^[\0\uFEFF]+/, '')
+        .split(/\r?\n/)
+        .filter(Boolean);
+      moveTo(cursor, cursor.offset + end);
+      if (lines.length > 0) return lines;
+    }
   }
 
   private follow(): void {
-    const overwritten = this.drop((cursor) => !holds(cursor.fd, cursor));
-    this.lost.push(...overwritten.map(({ fd, grewAt, ...place }) => place));
+    const isOverwritten = this.release((cursor) => !holds(cursor.fd, cursor)) > 0;
     const inode = statSync(this.file, { throwIfNoEntry: false })?.ino;
     const folderChangedAt = statSync(path.dirname(this.file), { throwIfNoEntry: false })?.mtimeMs;
-    const live = this.cursors.find(({ isRotated }) => !isRotated);
-    // With nothing read yet, a copy and truncation leaves no trace in the file itself.
-    const mayBeCopied = !live?.offset && folderChangedAt !== this.folderChangedAt;
-    if (folderChangedAt === undefined || (this.lost.length === 0 && live?.inode === inode && !mayBeCopied)) return;
+    if (folderChangedAt === undefined) return;
+    // With nothing read yet, a copy and truncation leaves no trace in the file itself, and a folder's time is coarse.
+    const mayBeCopied =
+      !this.live?.offset && (folderChangedAt !== this.folderChangedAt || folderChangedAt > this.checkedAt - 2000);
+    if (!isOverwritten && !mayBeCopied && this.live?.inode === inode) return;
     this.folderChangedAt = folderChangedAt;
     for (const cursor of this.cursors) cursor.isRotated = cursor.inode !== inode;
     this.search();
   }
 
-  /** Finds where lost places went, and the files that were written and rotated away unseen. */
+  /** Finds where each place has gone, and the files that were written and rotated away unseen. */
   private search(): void {
-    const { dir, base, name } = path.parse(this.file);
-    const isRotatedName = (other: string): boolean =>
-      other.startsWith(base)
-        ? /^[._-](\d|old$)/.test(other.slice(base.length))
-        : /^[._-]\d{4}-?\d\d/.test(other.slice(name.length));
-    const files = readdirSync(dir || '.')
-      .filter((other) => other !== base && other.startsWith(name) && !/\.(gz|bz2|xz|zst|zip)$/.test(other))
-      .map((other) => ({ other, stat: statSync(path.join(dir, other), { throwIfNoEntry: false }) }))
-      .filter(({ stat }) => stat && stat.mtimeMs > this.checkedAt - 86_400_000 * 31)
-      .sort((a, b) => a.stat!.mtimeMs - b.stat!.mtimeMs);
-
-    const adopt = (cursor: Cursor, isWanted: () => boolean): void => {
-      const isFollowed = this.cursors.some(({ inode }) => inode === cursor.inode);
-      const fits = (place: Place): boolean =>
-        (place.offset > 0 || place.inode === cursor.inode) && holds(cursor.fd, place);
-      const place = isFollowed ? undefined : this.lost.filter(fits).sort((a, b) => b.offset - a.offset)[0];
-      if (place) {
-        this.lost = this.lost.filter((other) => other !== place);
-        moveTo(cursor, place.offset);
-      }
-      if (place || (!isFollowed && isWanted())) this.cursors.push(cursor);
-      else closeSync(cursor.fd);
+    const unclaimed = new Set(this.closed);
+    const resume = (cursor: Cursor, mayBe: (place: Place) => boolean): boolean => {
+      const [place] = [...unclaimed]
+        .filter((place) => mayBe(place) && holds(cursor.fd, place))
+        .sort((a, b) => b.offset - a.offset);
+      if (place) moveTo(cursor, place.offset);
+      return place !== undefined && unclaimed.delete(place);
     };
 
-    for (const cursor of openCursor(this.file, false)) adopt(cursor, () => true);
-    const live = this.cursors.find(({ isRotated }) => !isRotated);
-    const liveHead = live && bytesAt(live.fd, 0, MARK_BYTES);
-    for (const { other, stat } of files) {
-      const isUnseen = isRotatedName(other) && stat!.size > 0 && stat!.mtimeMs >= this.checkedAt - 20;
-      if (!isUnseen && this.lost.length === 0) continue;
-      for (const cursor of openCursor(path.join(dir, other), true)) {
-        // A copy whose original is not yet truncated is read through the original.
-        adopt(cursor, () => isUnseen && !liveHead?.startsWith(bytesAt(cursor.fd, 0, MARK_BYTES)));
-      }
+    const live = this.live ?? openCursor(this.file, false);
+    if (live && !this.live) {
+      this.cursors.push(live);
+      resume(live, ({ inode, offset, isRotated }) => !isRotated && (inode === live.inode || offset > 2 * MARK_BYTES));
     }
-    this.lost = [];
+    for (const file of rotatedFiles(this.file)) {
+      const cursor = openCursor(file, true);
+      if (!cursor) continue;
+      const { fd, inode } = cursor;
+      // A copy whose original is not yet truncated is read through the original.
+      const isCopy = live !== undefined && holds(live.fd, { offset: endOf(fd), mark: markAt(fd, endOf(fd)) });
+      if (isCopy || this.cursors.some((other) => other.inode === inode)) {
+        closeSync(fd);
+        continue;
+      }
+      this.cursors.push(cursor);
+      const isResumed = resume(cursor, ({ offset }) => offset > 0);
+      if (!isResumed && fstatSync(fd).mtimeMs < this.checkedAt - CLOCK_LEEWAY_MS) moveTo(cursor, endOf(fd));
+    }
+    this.closed = [];
     this.cursors.sort((a, b) => Number(b.isRotated) - Number(a.isRotated));
   }
 }

@@ -4,7 +4,7 @@ import { ByteTable } from '../byte-table.js';
 import { quote, RowFault } from './faults.js';
 import type { MappedColumn } from './mappings.js';
 import { markShownBy, plainNumber, spelledNumber, type DecimalMark } from './numbers.js';
-import { epochTime, isoTime, orderShownBy, spelledTime } from './times.js';
+import { epochTime, isoTime, orderShownBy, spelledTime, type DateOrder, type TimeStyle } from './times.js';
 
 const NO_VALUE = /^(|null|none|undefined|n\/a|#n\/a|na|-|–|—|\\N)$/i;
 const truths = new Map(Object.entries({ true: 1, t: 1, yes: 1, y: 1, 1: 1, false: 0, f: 0, no: 0, n: 0, 0: 0 }));
@@ -32,6 +32,7 @@ export class Cells {
   private readonly lowest: number;
   private markByte = -1;
   private sawTime = false;
+  private timeStyle: TimeStyle;
   private numbers = new Float64Array(0);
   private codes = new Int32Array(0);
   private strings = new DictionaryBuilder();
@@ -40,18 +41,26 @@ export class Cells {
   private codeOfBytes: number[] = [];
   private stringBytes = 0;
 
-  constructor(readonly column: MappedColumn) {
+  constructor(
+    readonly column: MappedColumn,
+    usualMark?: DecimalMark,
+  ) {
     this.isText = column.type === 'text';
     this.isTime = column.type === 'time';
     this.isPlain = column.type === 'number' || column.type === 'integer';
     this.lowest = column.measured ? 0 : -Number.MAX_VALUE;
     this.factor = column.factor ?? 1;
-    this.assumeMark(column.mark);
+    this.assumeMark(column.mark ?? usualMark);
+    this.timeStyle = column;
   }
 
   assumeMark(mark: DecimalMark | undefined): void {
     this.mark ??= mark;
     this.markByte = this.mark?.charCodeAt(0) ?? -1;
+  }
+
+  assumeOrder(order: DateOrder | undefined): void {
+    if (order && !this.timeStyle.order) this.timeStyle = { ...this.timeStyle, order };
   }
 
   reserve(rows: number): void {
@@ -94,8 +103,8 @@ export class Cells {
     if (NO_VALUE.test(text)) return this.putNull(row);
     if (this.isTime) {
       if (/^\d+(\.\d+)?$/.test(text)) return this.putEpoch(row, Number(text));
-      column.order ??= orderShownBy(text);
-      this.numbers[row] = spelledTime(text, column);
+      if (!this.timeStyle.order) this.assumeOrder(orderShownBy(text));
+      this.numbers[row] = spelledTime(text, this.timeStyle);
     } else if (this.isPlain) {
       if (!this.mark) this.assumeMark(markShownBy(text));
       const { factor, mark } = this;

@@ -131,10 +131,10 @@ export class CsvReader {
     else cells.putBytes(row, bytes, view, fields.starts[field]!, fields.ends[field]!);
   }
 
-  /** A comment, a code fence, or the header again where two files were joined. */
+  /** A comment, a code fence, a spreadsheet's total, or the header again where two files were joined. */
   private isDecoration(texts: readonly string[]): boolean {
     const first = texts[0]!.replace(/^\uFEFF/, '');
-    if (/^(#( |$)|```)/.test(first)) return true;
+    if (/^(#( |$)|```|(grand )?totals?:?$)/i.test(first)) return true;
     return this.headers.every((header, field) => header === (field === 0 ? first : texts[field]));
   }
 
@@ -186,10 +186,10 @@ export class CsvReader {
     const mark = shown ? markShownBy(shown) : mayBeComma ? undefined : '.';
     const usual = marked.length === 0 && this.fields.delimiter !== SEMICOLON ? '.' : undefined;
     for (const cells of this.rows.cells) cells.assumeMark(mark ?? usual);
-    for (const [index, { column }] of this.read.entries()) {
-      if (column.type !== 'time') continue;
+    for (const [index, cells] of this.read.entries()) {
+      if (cells.column.type !== 'time') continue;
       const slashed = valuesOf([this.fieldOf[index]!]).filter((text) => !/^\d{4}/.test(text));
-      column.order ??= slashed.map(orderShownBy).find(Boolean);
+      cells.assumeOrder(slashed.map(orderShownBy).find(Boolean));
     }
   }
 
@@ -198,9 +198,12 @@ export class CsvReader {
     const typed = this.read
       .map((cells, index) => ({ cells, text: (texts[this.fieldOf[index]!] ?? '').replace(/^[[(]|[\])]$/g, '') }))
       .filter(({ cells }) => cells.column.type !== 'text');
-    const isUnit = (text: string): boolean =>
-      (['bytes', 'seconds', 'percent'] as const).some((unit) => unitFactor(text, unit));
-    if (typed.some(({ text }) => /\d/.test(text)) || !typed.some(({ text }) => isUnit(text))) return false;
+    const isWord = ({ text }: { text: string }): boolean =>
+      /^[\p{L}%/ ]+$/u.test(text) && !/^(nan|inf|null|n\/?a)/i.test(text);
+    const numeric = typed.filter(({ cells }) => cells.column.type === 'number' || cells.column.type === 'integer');
+    // Only where there is a time can a row of units be told from a bad row.
+    const hasTime = typed.some(({ cells }) => cells.column.type === 'time');
+    if (!hasTime || typed.some(({ text }) => /\d/.test(text)) || !numeric.some(isWord)) return false;
     for (const { cells, text } of typed) {
       const { name, unit, factor } = cells.column;
       if (!unit || !text || factor !== undefined) continue;

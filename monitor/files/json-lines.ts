@@ -1,26 +1,38 @@
+import { viewOf } from '../byte-table.js';
 import { Cells, decode, Rows } from './cells.js';
 import { RowFault } from './faults.js';
+import { FlatObject } from './flat-object.js';
 import { factorInHeader, isNeeded, matchHeaders, missingColumn } from './headers.js';
 import type { MappedColumn } from './mappings.js';
 
 const LF = 10;
 const CR = 13;
+const MAX_LAYOUTS = 32;
+const MAX_KEY_BYTES = 16_384;
 
-/** Which key of an object holds each column. Most files have one or two such layouts. */
+/** Which member of an object holds each column, or -1. Most files have one or two such layouts. */
 interface Layout {
   readonly keys: readonly string[];
-  readonly keyOf: readonly (string | undefined)[];
+  readonly keyBytes: readonly Buffer[];
+  readonly memberOf: readonly number[];
   readonly factors: readonly number[];
 }
+
+/** Matching keys to columns costs more than reading a small request, so it is remembered between them. */
+const layoutsByColumns = new WeakMap<object, Layout[]>();
+const flat = new FlatObject();
 
 /** Reads an object from each line. */
 export class JsonLinesReader {
   line = 1;
   readonly rows: Rows;
-  private readonly layouts: Layout[] = [];
+  private readonly layouts: Layout[];
+  private isFirst = true;
 
   constructor(private readonly columns: readonly MappedColumn[]) {
-    this.rows = new Rows(columns.map((column) => new Cells({ mark: '.', ...column })));
+    this.rows = new Rows(columns.map((column) => new Cells(column, '.')));
+    this.layouts = layoutsByColumns.get(columns) ?? [];
+    layoutsByColumns.set(columns, this.layouts);
   }
 
   begin(): number {
@@ -30,47 +42,81 @@ export class JsonLinesReader {
   /** Reads the whole lines from `from` on, and returns where the rest begins. */
   push(bytes: Buffer, from: number, isLast: boolean): number {
     const lineEnd = bytes.includes(LF, from) ? LF : CR;
+    const view = viewOf(bytes);
     let at = from;
     while (at < bytes.length) {
       let end = bytes.indexOf(lineEnd, at);
       if (!isLast && (end < 0 || (lineEnd === CR && end === bytes.length - 1))) break;
       if (end < 0) end = bytes.length;
-      const text = decode(bytes, at, end).trim();
-      if (text !== '' && !text.startsWith('```')) this.readObject(parseObject(text));
+      if (flat.scan(bytes, at, end)) this.readFlat(bytes, view);
+      else this.readAny(decode(bytes, at, end).trim());
       this.line++;
       at = end + 1;
     }
     return at;
   }
 
-  private readObject(object: Record<string, unknown>): void {
-    const { rows } = this;
-    const { keyOf, factors } = this.layoutOf(Object.keys(object));
-    const row = rows.next();
-    for (let index = 0; index < keyOf.length; index++) {
-      const cells = rows.cells[index]!;
-      const key = keyOf[index];
-      cells.factor = factors[index]!;
-      cells.putValue(row, key === undefined ? cells.column.constant : object[key]);
+  private readFlat(bytes: Buffer, view: DataView): void {
+    const { spans } = flat;
+    let layout: Layout | undefined;
+    for (let index = 0; !layout && index < this.layouts.length; index++) {
+      if (flat.hasKeys(bytes, this.layouts[index]!.keyBytes)) layout = this.layouts[index];
     }
-    rows.length++;
+    layout ??= this.learn(
+      Array.from({ length: flat.count }, (_, member) => decode(bytes, spans[4 * member]!, spans[4 * member + 1]!)),
+    );
+    const row = this.beginRow(layout);
+    for (let index = 0; index < layout.memberOf.length; index++) {
+      const member = layout.memberOf[index]!;
+      if (member < 0) continue;
+      const cells = this.rows.cells[index]!;
+      const start = spans[4 * member + 2]!;
+      const end = spans[4 * member + 3]!;
+      const isNull = flat.isQuoted[member] === 0 && end - start === 4 && view.getUint32(start) === 0x6e756c6c;
+      if (isNull) cells.putNull(row);
+      else cells.putBytes(row, bytes, view, start, end);
+    }
+    this.rows.length++;
   }
 
-  private layoutOf(keys: readonly string[]): Layout {
-    for (const layout of this.layouts) {
-      if (layout.keys.length === keys.length && layout.keys.every((key, index) => key === keys[index])) return layout;
+  private readAny(text: string): void {
+    if (text === '' || /^(```|#|\/\/)/.test(text)) return;
+    const object = parseObject(text);
+    const keys = Object.keys(object);
+    const isSame = (layout: Layout): boolean =>
+      layout.keys.length === keys.length && layout.keys.every((key, index) => key === keys[index]);
+    const layout = this.layouts.find(isSame) ?? this.learn(keys);
+    const row = this.beginRow(layout);
+    layout.memberOf.forEach(
+      (member, index) => member < 0 || this.rows.cells[index]!.putValue(row, object[keys[member]!]),
+    );
+    this.rows.length++;
+  }
+
+  /** Fills the columns that the layout lacks. */
+  private beginRow({ keys, memberOf, factors }: Layout): number {
+    const row = this.rows.next();
+    for (let index = 0; index < memberOf.length; index++) {
+      const cells = this.rows.cells[index]!;
+      const { column } = cells;
+      cells.factor = factors[index]!;
+      if (memberOf[index]! >= 0) continue;
+      if ((column.filled || this.isFirst) && isNeeded(column)) throw missingColumn(column, keys);
+      cells.putValue(row, column.constant);
     }
-    if (keys.length > 1000) throw new RowFault('the object has over 1000 keys');
-    const keyOf = matchHeaders(keys, this.columns).map((index) => keys[index]);
-    const missing = this.columns.find(
-      (column, index) => keyOf[index] === undefined && isNeeded(column) && (column.filled || this.layouts.length === 0),
-    );
-    if (missing) throw missingColumn(missing, keys);
+    this.isFirst = false;
+    return row;
+  }
+
+  private learn(keys: readonly string[]): Layout {
+    if (keys.join().length > MAX_KEY_BYTES) throw new RowFault(`the object has over ${MAX_KEY_BYTES} bytes of keys`);
+    const memberOf = matchHeaders(keys, this.columns);
     const factors = this.columns.map(
-      (column, index) => column.factor ?? factorInHeader(keyOf[index] ?? '', column) ?? 1,
+      (column, index) => column.factor ?? factorInHeader(keys[memberOf[index]!] ?? '', column) ?? 1,
     );
-    if (this.layouts.unshift({ keys, keyOf, factors }) > 64) this.layouts.pop();
-    return this.layouts[0]!;
+    const layout = { keys, keyBytes: keys.map((key) => Buffer.from(key)), memberOf, factors };
+    if (this.layouts.unshift(layout) > MAX_LAYOUTS) this.layouts.pop();
+    return layout;
   }
 }
 

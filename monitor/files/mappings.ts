@@ -52,7 +52,8 @@ async function modifier(word: string, column: WantedColumn): Promise<Partial<Map
 export async function mapColumns(
   wanted: readonly WantedColumn[],
   mappings: readonly string[],
-): Promise<MappedColumn[]> {
+): Promise<readonly MappedColumn[]> {
+  if (mappings.length === 0) return wanted;
   const columns: MappedColumn[] = wanted.map((column) => ({ ...column }));
   for (const mapping of mappings) {
     const [, name, sign, rest] = /^(.+?)(:?=)(.+)$/s.exec(mapping) ?? [];

@@ -109,7 +109,7 @@ export async function* readBatches(
           bytes = Buffer.from(sadfAsTable(Buffer.concat(all).toString()));
           isLast = true;
         }
-        const isJson = /^\s*(```\w*\s+)?(\[\s*)?\{/.test(opening);
+        const isJson = /^(\s*(```|#|\/\/).*[\r\n])*\s*(\[\s*)?\{/.test(opening);
         reader = isJson ? new JsonLinesReader(columns) : new CsvReader(columns, keepOthers);
         from = reader.begin(bytes, isLast);
       }

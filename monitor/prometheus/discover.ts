@@ -37,7 +37,7 @@ type Survey = Record<keyof typeof QUERIES, Found[]>;
 const asName = (text: string): string =>
   text
     .replace(/[^\p{L}\p{N}_.:@/-]+/gu, '-')
-    .replace(/^[.:@/-]+/, '')
+    .replace(/^[.:@/-]+|-$/g, '')
     .slice(0, 200) || 'unnamed';
 
 function loadOf(job: string, { loads }: Survey): string | undefined {

@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { batchFromRows, type Batch } from '../../analyze/cql/batch.js';
 import type { Intake } from '../../knowledge/log/intake.js';
 import type { Logger } from '../../knowledge/model/logger.js';
-import { serviceStream } from '../../knowledge/model/streams.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
@@ -10,6 +8,7 @@ import type { ServerDirectory } from '../metrics/directory.js';
 import type { MeasureReport } from '../metrics/tally.js';
 import { mappingOf, slackOf, type MonitorService, type MonitorSite } from '../site.js';
 import { ServiceQuery } from './read.js';
+import { serviceTotals } from './totals.js';
 
 interface Gap {
   from: number;
@@ -41,27 +40,6 @@ export interface PollerDependencies {
 /** Time for the scrapes that began before an instant to finish. */
 const SCRAPE_DELAY_MS = 2000;
 const RETRY_MS = 10_000;
-
-/** The service's totals at each time, from which forecasts learn. */
-function serviceRows(service: string, samples: Batch): Batch {
-  const { time, transactions, cpu, memory, users } = samples.columns as Partial<Record<string, Float64Array>>;
-  const rows = [];
-  for (let start = 0, end = 0; start < samples.length; start = end) {
-    while (end < samples.length && time![end] === time![start]) end++;
-    const known = (column?: Float64Array): Float64Array | undefined =>
-      column?.subarray(start, end).filter((value) => !Number.isNaN(value));
-    const sum = (values?: Float64Array): number => (values?.length ? values.reduce((a, b) => a + b) : NaN);
-    const mean = (values?: Float64Array): number => sum(values) / (values?.length ?? NaN);
-    const totals = {
-      transactions: sum(known(transactions)),
-      users: sum(known(users)),
-      cpu: mean(known(cpu)),
-      memory: mean(known(memory)),
-    };
-    rows.push({ time: time![start], service, reporting: end - start, ...totals });
-  }
-  return batchFromRows(serviceStream.columns, rows);
-}
 
 /** Asks Prometheus for one service's samples each interval, and fills in the past and every outage behind that. */
 export class Poller {
@@ -154,7 +132,7 @@ export class Poller {
       const delivery = { key: `${service.name} past ${part.from} ${part.to}`, sender: 'prometheus' };
       for (const { stream, batch } of batches) {
         await deps.intake.backfill(stream, batch, delivery);
-        if (stream === 'samples') await deps.intake.backfill('services', serviceRows(service.name, batch), delivery);
+        if (stream === 'samples') await deps.intake.backfill('services', serviceTotals(service.name, batch), delivery);
       }
       progress.hasData ||= batches.length > 0;
     }

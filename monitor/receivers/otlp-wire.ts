@@ -100,9 +100,9 @@ const tooManyParts = (): UserError => tooLarge(`The request has over ${MAX_PARTS
 class CountingReader extends protobuf.BufferReader {
   private reads = 0;
 
-  override uint32(): number {
-    if (++this.reads > 2 * MAX_PARTS) throw tooManyParts();
-    return super.uint32();
+  override tag(): number {
+    if (++this.reads > MAX_PARTS) throw tooManyParts();
+    return super.tag();
   }
 }
 
@@ -113,7 +113,7 @@ function checkJsonShape(bytes: Buffer): void {
     else if (byte === 125 || byte === 93) depth--;
     else if (byte === 123 || byte === 91 || byte === 44) {
       if (byte !== 44 && ++depth > MAX_DEPTH) throw new UserError(`The body is nested over ${MAX_DEPTH} deep.`);
-      if (++parts > 2 * MAX_PARTS) throw tooManyParts();
+      if (++parts > MAX_PARTS) throw tooManyParts();
     }
   }
 }

@@ -121,7 +121,7 @@ export class RemoteWriteDecoder {
       this.matches.push(undefined);
       this.successors.push(-1);
       const labels = this.readLabels(start, after);
-      this.matches[number] = this.mapper.bind(labels.get('__name__')!, labels);
+      this.matches[number] = this.mapper.bind(labels.get('__name__') ?? '', labels);
     }
     return number;
   }

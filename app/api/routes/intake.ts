@@ -1,17 +1,20 @@
 import type { Request, Response } from 'express';
 import { z } from 'zod';
+import { formatTime } from '../../../knowledge/model/format.js';
 import { inputStreams, type InputStream } from '../../../knowledge/model/streams.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { suggest } from '../../../knowledge/site/suggest.js';
 import { messageBatch } from '../../../monitor/collectors.js';
+import type { MeasureReport } from '../../../monitor/metrics/tally.js';
+import type { BackfillReport } from '../../../monitor/prometheus/poller.js';
 import { alertmanagerWebhook, messagesFromAlerts } from '../../../monitor/receivers/alertmanager.js';
 import { readBody } from '../../../monitor/receivers/body.js';
 import type { Decoded } from '../../../monitor/receivers/remote-write.js';
 import { readPostedRows } from '../../../monitor/receivers/rows.js';
-import { readTelemetry } from '../../../monitor/status.js';
+import { readTelemetry, type NodeReception, type ServiceTelemetry } from '../../../monitor/status.js';
 import type { AppContext } from '../../context.js';
 import { sendProblem } from '../problem.js';
-import { defineRoute } from '../route.js';
+import { defineRoute, type Page } from '../route.js';
 
 const PROTOBUF = 'application/x-protobuf';
 const otlpTypes = [PROTOBUF, 'application/json'];
@@ -28,6 +31,28 @@ async function logPoints({ intake }: AppContext, { batch, overLimit }: Decoded):
     throw new UserError(`Too many series match: ${overLimit} were refused and the others kept. See /api/v1/telemetry.`);
   }
 }
+
+type WithTexts<Shape, Times extends keyof Shape> = Omit<Shape, Times> & { readonly [Key in Times]?: string };
+
+export type ServiceTelemetryView = Omit<WithTexts<ServiceTelemetry, 'lastSeen'>, 'measures' | 'backfill'> & {
+  readonly measures: readonly WithTexts<MeasureReport, 'lastSeen'>[];
+  readonly backfill?: WithTexts<BackfillReport, 'next' | 'to'>;
+};
+
+export interface TelemetryView extends Page<ServiceTelemetryView> {
+  /** Names in posted samples that are not servers. */
+  readonly unknownServers: readonly string[];
+  readonly syslog?: NodeReception['syslog'];
+}
+
+const textOf = (time: number | undefined): string | undefined => (time === undefined ? undefined : formatTime(time));
+
+const viewOf = ({ lastSeen, measures, backfill, ...rest }: ServiceTelemetry): ServiceTelemetryView => ({
+  ...rest,
+  lastSeen: textOf(lastSeen),
+  measures: measures.map((measure) => ({ ...measure, lastSeen: textOf(measure.lastSeen) })),
+  backfill: backfill && { ...backfill, next: textOf(backfill.next), to: textOf(backfill.to) },
+});
 
 export const routes = [
   defineRoute({
@@ -55,7 +80,7 @@ export const routes = [
       const { batch, refused } = await readPostedRows(stream, await readBody(request), [query.column ?? []].flat());
       const delivery = { key: request.get('idempotency-key'), sender: actor.name };
       const { repeated } = await context.intake[query.backfill ? 'backfill' : 'append'](stream, batch, delivery);
-      if (stream === 'samples' && !query.backfill) context.collectors?.notePosted(batch);
+      if (stream === 'samples' && !query.backfill) context.collectors.notePosted(batch);
       return { rows: batch.length, refused, repeated };
     },
   }),
@@ -119,9 +144,9 @@ export const routes = [
     path: '/api/v1/telemetry',
     role: 'viewer',
     summary: 'How each service is measured, which series matched, and why one has no data',
-    async handle({ context }) {
+    async handle({ context }): Promise<TelemetryView> {
       const { services, strangers, syslog } = await readTelemetry(context.db, context.site());
-      return { items: services, next: null, unknownServers: strangers, syslog };
+      return { items: services.map(viewOf), next: null, unknownServers: strangers, syslog };
     },
   }),
 ];
