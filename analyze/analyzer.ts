@@ -2,11 +2,15 @@ import { deserialize, serialize } from 'node:v8';
 import type { Finding } from '../knowledge/model/finding.js';
 import type { ServerState } from '../knowledge/model/server-state.js';
 import type { InputStream } from '../knowledge/model/streams.js';
+import { CapacityModule } from './capacity/capacity-module.js';
+import { capacityAggregates } from './capacity/statistics/aggregates.js';
 import type { ServerStatus } from './capacity/status.js';
-import type { Batch } from './cql/batch.js';
+import { Engine, type Batch } from './cql/index.js';
 import { FindingBook } from './finding-book.js';
 import type { AnalysisModule, AnalyzerOutputs } from './module.js';
+import { QueryModule } from './query-module.js';
 import type { AnalyzeSite } from './site.js';
+import { Statements, streamDeclarations } from './statements.js';
 
 export type { AnalyzerOutputs, ServerStatus };
 
@@ -14,10 +18,15 @@ export interface AnalyzerOptions {
   readonly checkpoint?: Uint8Array;
   /** The findings open at that point, which are then not announced again. Without it, those in the checkpoint. */
   readonly open?: readonly Finding[];
+  /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
+  readonly siteQueries?: boolean;
 }
 
 export interface QueryReport {
   readonly name: string;
+  readonly kind: 'stream' | 'table' | 'query';
+  /** Why it no longer runs. */
+  readonly suspended?: string;
   /** `generated`, or the site's file that holds it. */
   readonly origin: string;
   readonly cql: string;
@@ -28,20 +37,49 @@ export interface QueryReport {
   readonly memoryBytes: number;
 }
 
+/** Change it when saved state changes its meaning. */
+const CHECKPOINT_VERSION = 1;
+
 interface Checkpoint {
+  readonly version: number;
+  readonly now: number;
+  readonly earliest: number;
+  readonly engine: Uint8Array;
   readonly open: Finding[];
   readonly modules: Record<string, unknown>;
 }
 
 /** Turns streams into findings and needs. It has no clock and does no I/O, so a replay gives the same results. */
 export class Analyzer {
+  private readonly engine: Engine = new Engine({
+    aggregates: capacityAggregates(() => this.capacity.reviewSoon()),
+    onSuspend: (query, reason) => this.siteQueries.suspended(query, reason, this.now),
+  });
+  private readonly statements = new Statements(this.engine);
   private readonly book: FindingBook;
-  private readonly modules: Record<string, AnalysisModule> = {};
+  private readonly capacity: CapacityModule;
+  private readonly siteQueries: QueryModule;
+  private readonly modules: Record<string, AnalysisModule>;
+  /** The time reached, and until there is one, that of the earliest row. */
+  private now = -Infinity;
+  private earliest = Infinity;
 
   constructor(site: AnalyzeSite, outputs: AnalyzerOutputs, options: AnalyzerOptions = {}) {
     const saved = options.checkpoint && (deserialize(options.checkpoint) as Checkpoint);
+    if (saved && saved.version !== CHECKPOINT_VERSION) throw new Error('The checkpoint is from another version.');
     this.book = new FindingBook((event) => outputs.finding(event), options.open ?? saved?.open);
+    const context = { engine: this.engine, statements: this.statements, book: this.book, outputs };
+    this.statements.set('streams', streamDeclarations());
+    this.capacity = new CapacityModule(context);
+    this.siteQueries = new QueryModule(context);
+    // The site's own queries come last, since they may read the generated ones.
+    this.modules = { capacity: this.capacity, ...(options.siteQueries && { queries: this.siteQueries }) };
     this.setSite(site);
+    if (!saved) return;
+    this.engine.restore(saved.engine);
+    ({ now: this.now, earliest: this.earliest } = saved);
+    for (const [name, module] of Object.entries(this.modules))
+      if (name in saved.modules) module.restore(saved.modules[name]);
   }
 
   /** While set, as when warming from history, it learns and raises nothing. */
@@ -57,16 +95,30 @@ export class Analyzer {
     for (const module of Object.values(this.modules)) module.setSite(site);
   }
 
-  setServerStates(_changed: readonly ServerState[], _removed: readonly string[]): void {}
+  setServerStates(changed: readonly ServerState[], removed: readonly string[]): void {
+    this.capacity.setServerStates(changed, removed);
+  }
 
   /** Rows may come in any order, but all after the last `advance`. */
   push(stream: InputStream, batch: Batch): void {
     for (const module of Object.values(this.modules)) batch = module.prepare?.(stream, batch) ?? batch;
+    this.engine.push(stream, batch);
+    if (this.now > -Infinity) return;
+    const times = batch.columns.time as Float64Array;
+    for (let i = 0; i < batch.length; i++) this.earliest = Math.min(this.earliest, times[i]!);
   }
 
-  /** No row at or before `time` is still to come. */
+  /** No row at or before `time` is still to come. The results do not depend on the size of the steps. */
   advance(time: number): void {
-    for (const module of Object.values(this.modules)) module.advance?.(time);
+    const modules = Object.values(this.modules);
+    if (this.now === -Infinity) this.now = Math.min(this.earliest, time) - 1;
+    while (this.now < time) {
+      let next = time;
+      for (const module of modules) next = Math.min(next, module.nextDue?.(this.now) ?? Infinity);
+      this.engine.advance((this.now = Math.max(next, this.now + 1)));
+      for (const module of modules) module.advance?.(this.now);
+    }
+    for (const module of modules) module.flush?.();
   }
 
   /** Headroom is back from its own outage: silence counts from now. */
@@ -75,18 +127,52 @@ export class Analyzer {
   }
 
   /** Weeks of a service's past load, for the forecast. */
-  warmLoad(_service: string, _times: Float64Array, _loads: Float64Array): void {}
+  warmLoad(service: string, times: Float64Array, loads: Float64Array): void {
+    this.capacity.warmLoad(service, times, loads);
+  }
 
   checkpoint(): Uint8Array {
+    const { now, earliest } = this;
     const modules = Object.fromEntries(Object.entries(this.modules).map(([name, module]) => [name, module.save()]));
-    return serialize({ open: this.book.all(), modules } satisfies Checkpoint);
+    const saved = {
+      version: CHECKPOINT_VERSION,
+      now,
+      earliest,
+      engine: this.engine.checkpoint(),
+      open: this.book.all(),
+      modules,
+    };
+    return serialize(saved satisfies Checkpoint);
   }
 
   serverStatus(): ServerStatus[] {
-    return [];
+    return this.capacity.serverStatus();
   }
 
+  /** Every statement in the engine, generated or the site's own, in the order in which they can be registered. */
   queries(): QueryReport[] {
-    return [];
+    const stats = new Map(this.engine.stats().queries.map((query) => [query.name, query]));
+    const origins = new Map(
+      this.statements
+        .list()
+        .flatMap(({ owner, key, names }) => names.map((name) => [name, owner === 'site' ? key : 'generated'])),
+    );
+    return this.engine.list().map(({ name, kind }) => {
+      const { text, plan, memory } = this.engine.explain(name);
+      const { rowsIn = 0, rowsOut = 0, bytes: memoryBytes = 0, reason: suspended } = stats.get(name) ?? {};
+      const origin = origins.get(name) ?? 'generated';
+      return {
+        name,
+        kind,
+        origin,
+        cql: text,
+        plan,
+        memoryBound: memory.description,
+        rowsIn,
+        rowsOut,
+        memoryBytes,
+        suspended,
+      };
+    });
   }
 }

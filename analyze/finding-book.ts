@@ -15,12 +15,14 @@ export class FindingBook {
   /** While set, nothing opens, moves or closes. */
   quiet = false;
   private readonly held = new Map<string, Finding>();
+  /** Those that are not about a rule or a query, which can be very many. */
+  private readonly aboutServices = new Map<string, Finding>();
 
   constructor(
     private readonly emit: (event: FindingEvent) => void,
     open: readonly Finding[] = [],
   ) {
-    for (const finding of open) this.held.set(keyOf(finding), finding);
+    for (const finding of open) this.hold(keyOf(finding), finding);
   }
 
   get(subject: Subject): Finding | undefined {
@@ -29,6 +31,11 @@ export class FindingBook {
 
   all(): Finding[] {
     return [...this.held.values()];
+  }
+
+  /** The findings of capacity analysis. */
+  ofServices(): Finding[] {
+    return [...this.aboutServices.values()];
   }
 
   /**
@@ -41,7 +48,7 @@ export class FindingBook {
     const earlier = this.held.get(key);
     if (earlier && time - earlier.time < refreshMs && substanceOf(earlier) === substanceOf(statement)) return;
     const finding: Finding = { id: earlier?.id ?? hashId([key, time]), time, state: 'open', ...statement };
-    this.held.set(key, finding);
+    this.hold(key, finding);
     this.emit({ change: earlier ? 'updated' : 'opened', finding });
   }
 
@@ -51,6 +58,12 @@ export class FindingBook {
     const open = this.held.get(key);
     if (!open || this.quiet) return;
     this.held.delete(key);
+    this.aboutServices.delete(key);
     this.emit({ change: 'closed', finding: { ...open, ...last, time, state: 'closed' } });
+  }
+
+  private hold(key: string, finding: Finding): void {
+    this.held.set(key, finding);
+    if (finding.kind !== 'message' && finding.kind !== 'query') this.aboutServices.set(key, finding);
   }
 }

@@ -1,10 +1,12 @@
 import type { Service, Site, SiteFault, SitePart } from '../knowledge/site/schema.js';
+import { forecastPart } from './capacity/forecast/site.js';
 import { detection, sizing } from './capacity/settings.js';
 import { messageKeys } from './messages/schema.js';
+import { siteCqlFaults } from './site-cql.js';
 
 export const analyzePart = {
   site: { ...messageKeys },
-  service: { detection: detection.prefault({}), sizing: sizing.optional() },
+  service: { ...forecastPart.service, detection: detection.prefault({}), sizing: sizing.optional() },
   server: {},
 } satisfies SitePart;
 
@@ -12,6 +14,7 @@ export type AnalyzeSite = Site<typeof analyzePart>;
 export type AnalyzeService = Service<typeof analyzePart>;
 
 export function* checkAnalyze(site: AnalyzeSite): Iterable<SiteFault> {
+  yield* siteCqlFaults(site);
   for (const { name, design } of site.services.values()) {
     const { idle = 0, limit = Infinity, model, per_transaction } = design.memory ?? {};
     const at = ['services', name, 'design'];

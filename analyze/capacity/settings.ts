@@ -17,8 +17,8 @@ export const detection = z.strictObject({
   alpha: alpha.default(0.005),
   /** Samples in the moving average. */
   window: window.default(40),
-  /** Which side of the design is reported. */
-  direction: z.enum(['above', 'below', 'both']).default('both'),
+  /** Which side of the design is reported. When left out, both, and the t-test gives each side the whole alpha. */
+  direction: z.enum(['above', 'below', 'both']).optional(),
   /** How far cost may be from the design before it counts. */
   tolerance: q.share.default(0.1),
   /** The largest standard deviation of cost per transaction, as a share of the cost. Learned when left out. */

@@ -1,0 +1,144 @@
+import { clamp, record } from './record.js';
+
+/** Observations that the line and the noise remember. */
+const LINE_MEMORY = 20_000;
+const NOISE_MEMORY = 3000;
+/** Observations over which slow wander is measured. */
+const WANDER_SPAN = 24;
+const OUTLIER = 4;
+
+/** An innovation counts for no more than this many standard deviations. */
+export const CLIP = 3;
+
+/**
+ * What is usual for one measure: a line `idle + cost × load` kept by a Kalman filter, and the noise around it.
+ * The noise has a flat part and one that grows with load, each with its lag-one correlation, and a slow wander.
+ */
+export class Baseline extends record(
+  'count',
+  'idle',
+  'cost',
+  'idleVariance',
+  'covariance',
+  'costVariance',
+  'widestCostVariance',
+  'flatNoise',
+  'loadNoise',
+  'lowLoad',
+  'meanLoad',
+  'highLoad',
+  'flatCorrelation',
+  'loadCorrelation',
+  'correlation',
+  'previous',
+  'smoothed',
+  'wander',
+) {
+  start(idle: number, idleSpread: number, cost: number, costSpread: number): void {
+    this.idle = idle;
+    this.cost = cost;
+    this.idleVariance = idleSpread ** 2;
+    this.covariance = 0;
+    this.costVariance = this.widestCostVariance = costSpread ** 2;
+  }
+
+  /** A first guess at the noise, which a few dozen observations outweigh. */
+  guessNoise(load: number, noise: number): void {
+    this.count = this.previous = this.smoothed = 0;
+    this.flatNoise = noise ** 2 / 2;
+    this.loadNoise = load > 0 ? noise ** 2 / 2 / load ** 2 : noise ** 2 / 200;
+    this.lowLoad = this.meanLoad = this.highLoad = load;
+    this.flatCorrelation = 0.3;
+    this.loadCorrelation = this.correlation = 0.6;
+    this.wander = 1;
+  }
+
+  expected(load: number): number {
+    return this.idle + this.cost * load;
+  }
+
+  /** The standard error of `expected`. */
+  error(load: number): number {
+    return Math.sqrt(Math.max(0, this.idleVariance + load * (2 * this.covariance + load * this.costVariance)));
+  }
+
+  /** The standard deviation at a load. Outside the loads seen so far it assumes the worst. */
+  noise(load: number): number {
+    const high = this.highLoad;
+    const within = clamp(load, this.lowLoad, high);
+    const noise = Math.sqrt(this.flatNoise + this.loadNoise * within * within);
+    return load > high && high > 0 ? (noise * load) / high : noise;
+  }
+
+  /** The share of the noise that comes with the load. */
+  private loadShare(load: number): number {
+    const fromLoad = this.loadNoise * load * load;
+    return fromLoad / (this.flatNoise + fromLoad);
+  }
+
+  /** How much more a sum of innovations varies than it would if they were independent. */
+  get inflation(): number {
+    return Math.max(1, 0.85 * this.wander);
+  }
+
+  /** What is new in a standardised residual, given the one before. Call it once for each observation. */
+  innovation(residual: number, load: number): number {
+    const share = this.loadShare(load);
+    const correlation = clamp(share * this.loadCorrelation + (1 - share) * this.flatCorrelation, 0, 0.97);
+    this.correlation = correlation;
+    return (residual - correlation * this.previous) / Math.sqrt(1 - correlation * correlation);
+  }
+
+  /** Moves the line towards an observation that stands for `weight` samples. */
+  learnLine(value: number, load: number, noise: number, weight = 1): void {
+    const { correlation } = this;
+    const longRun = (this.inflation * (1 + correlation)) / (1 - correlation);
+    const onIdle = this.idleVariance + load * this.covariance;
+    const onCost = this.covariance + load * this.costVariance;
+    const uncertainty = Math.max(0, onIdle + load * onCost);
+    const total = uncertainty + noise * noise * (weight > 1 ? Math.min(1, longRun / weight) : longRun);
+    const reach = OUTLIER * Math.sqrt(uncertainty + noise * noise);
+    const gain = clamp(value - this.expected(load), -reach, reach) / total;
+    const fade = this.costVariance < this.widestCostVariance ? 1 + 1 / LINE_MEMORY : 1;
+    this.idle += onIdle * gain;
+    this.cost += onCost * gain;
+    this.idleVariance = fade * (this.idleVariance - (onIdle * onIdle) / total);
+    this.covariance = fade * (this.covariance - (onIdle * onCost) / total);
+    this.costVariance = fade * (this.costVariance - (onCost * onCost) / total);
+  }
+
+  /** `residual` is standardised; `least` is the smallest noise to believe in. */
+  learnNoise(residual: number, innovation: number, load: number, least: number, pace = 1): void {
+    const count = ++this.count;
+    const rate = pace * Math.max(2 / (count + 4), 1 / NOISE_MEMORY);
+    const now = clamp(residual, -OUTLIER, OUTLIER);
+    const before = clamp(this.previous, -OUTLIER, OUTLIER);
+    const share = this.loadShare(load);
+    // Each part moves by its share of the surprise, and fast enough for the lesser part to recover.
+    const surprise = now * now - 1;
+    const partRate = Math.min(0.4, 2 * rate);
+    this.flatNoise = Math.max(least * least, this.flatNoise * (1 + partRate * (1 - share) * surprise));
+    this.loadNoise *= 1 + partRate * share * surprise;
+    const pull =
+      Math.min(0.05, partRate) * before * clamp(innovation, -CLIP, CLIP) * Math.sqrt(1 - this.correlation ** 2);
+    this.flatCorrelation = clamp(this.flatCorrelation + (1 - share) * pull, -0.1, 1);
+    this.loadCorrelation = clamp(this.loadCorrelation + share * pull, -0.1, 1);
+    this.smoothed += (clamp(innovation, -CLIP, CLIP) - this.smoothed) / WANDER_SPAN;
+    const wander = Math.min(this.smoothed ** 2 * (2 * WANDER_SPAN - 1), 9 * this.inflation);
+    this.wander += Math.min(rate, 1 / WANDER_SPAN) * (wander - this.wander);
+
+    this.meanLoad += rate * (load - this.meanLoad);
+    this.highLoad += (load - this.highLoad) * (load > this.highLoad ? 0.2 : 1 / LINE_MEMORY);
+    this.lowLoad += (load - this.lowLoad) * (load < this.lowLoad ? 0.2 : 1 / LINE_MEMORY);
+  }
+
+  /** The line has moved: it is put through `value`, the mean of `weight` observations. */
+  relearn(value: number, load: number, weight: number, shareOfCost: number): void {
+    const room = (3 * (value - this.expected(load))) ** 2;
+    const ofCost = load > 0 ? shareOfCost : 0;
+    this.idleVariance += room * (1 - ofCost);
+    if (ofCost > 0) this.costVariance += (room * ofCost) / load ** 2;
+    this.learnLine(value, load, this.noise(load), weight);
+    this.previous = this.smoothed = 0;
+  }
+}
