@@ -7,6 +7,8 @@ import { capacityAggregates } from './capacity/statistics/aggregates.js';
 import type { ServerStatus } from './capacity/status.js';
 import { Engine, type Batch } from './cql/index.js';
 import { FindingBook } from './finding-book.js';
+import { messageAggregates, messageFunctions } from './messages/functions.js';
+import { RulesModule } from './messages/rules-module.js';
 import type { AnalysisModule, AnalyzerOutputs } from './module.js';
 import { QueryModule } from './query-module.js';
 import type { AnalyzeSite } from './site.js';
@@ -52,7 +54,8 @@ interface Checkpoint {
 /** Turns streams into findings and needs. It has no clock and does no I/O, so a replay gives the same results. */
 export class Analyzer {
   private readonly engine: Engine = new Engine({
-    aggregates: capacityAggregates(() => this.capacity.reviewSoon()),
+    aggregates: { ...capacityAggregates(() => this.capacity.reviewSoon()), ...messageAggregates },
+    functions: messageFunctions,
     onSuspend: (query, reason) => this.siteQueries.suspended(query, reason, this.now),
   });
   private readonly statements = new Statements(this.engine);
@@ -73,7 +76,11 @@ export class Analyzer {
     this.capacity = new CapacityModule(context);
     this.siteQueries = new QueryModule(context);
     // The site's own queries come last, since they may read the generated ones.
-    this.modules = { capacity: this.capacity, ...(options.siteQueries && { queries: this.siteQueries }) };
+    this.modules = {
+      capacity: this.capacity,
+      rules: new RulesModule(context),
+      ...(options.siteQueries && { queries: this.siteQueries }),
+    };
     this.setSite(site);
     if (!saved) return;
     this.engine.restore(saved.engine);
