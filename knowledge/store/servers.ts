@@ -127,11 +127,21 @@ export async function serverChangesSince(
   return { changes: rows.map(({ body }) => JSON.parse(body)), position: rows.at(-1)?.id ?? position };
 }
 
-/** Each server's last change is kept, however old. */
-export async function forgetServerChangesBefore(db: Database, time: number): Promise<void> {
+/** A server that still exists keeps its last entry, however old. */
+export async function forgetServerEntriesBefore(
+  db: Database,
+  table: 'server_history' | 'server_changes',
+  time: number,
+): Promise<void> {
+  const existing = tables(db).selectFrom('server_states').select('name').where('body', 'is not', null);
   await tables(db)
-    .deleteFrom('server_changes')
+    .deleteFrom(table)
     .where('time', '<', time)
-    .where('id', 'not in', latestBefore(db, 'server_changes', time))
+    .where('id', 'not in', latestBefore(db, table, time).where('server', 'in', existing))
     .execute();
+}
+
+/** Once every reader is past that revision, the rows of servers that had gone by then are of no use. */
+export async function forgetGoneServers(db: Database, revision: number): Promise<void> {
+  await tables(db).deleteFrom('server_states').where('body', 'is', null).where('revision', '<', revision).execute();
 }

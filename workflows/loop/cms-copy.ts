@@ -1,10 +1,12 @@
+import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import type { ServerChange } from '../../knowledge/model/controls.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { Site } from '../../knowledge/site/schema.js';
 import type { Records } from './records.js';
 
-const DAY_MS = 86_400_000;
+/** The store forgets servers that have gone, so a copy that has lain this long is read afresh. */
+export const COPY_LIFE_MS = 1_800_000;
 
 /** The store's server states and changes, kept in memory and brought up to date as each transaction begins. */
 export class CmsCopy {
@@ -14,9 +16,16 @@ export class CmsCopy {
   #revision = 0;
   #position = 0;
   #trimmedAt = -Infinity;
+  #refreshedAt = -Infinity;
 
   /** Call it before the transaction writes, so that the copy holds only what is committed. */
   async refresh(records: Records, site: Site, now: number): Promise<Fleet> {
+    if (now - this.#refreshedAt > COPY_LIFE_MS) {
+      this.states.clear();
+      this.#fleet = undefined;
+      this.#revision = 0;
+    }
+    this.#refreshedAt = now;
     const { changed, removed, revision } = await records.statesSince(this.#revision);
     this.#revision = revision;
     for (const state of changed) this.states.set(state.name, state);

@@ -2,7 +2,6 @@ import type { FindingEvent } from '../../knowledge/model/finding.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { Pursuit } from '../../knowledge/model/loop-state.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
-import { planOperation } from '../../plan/planner/planner.js';
 import { operationsFor } from '../../plan/planner/triggers.js';
 import type { Situation } from '../../plan/situation.js';
 import { retireIfStale } from './approvals.js';
@@ -10,6 +9,7 @@ import { clearLapsedControls } from './controls.js';
 import { addsSomething, repeatsTheLast, whatIsLeft } from './follow-ups.js';
 import { HEADROOM, type Desk } from './loop.js';
 import { sendRecovery } from './notices.js';
+import { planUnattended } from './planning.js';
 import { noteInaction } from './proposals.js';
 import { newPursuit, pursuitKey, requestPlan } from './pursuits.js';
 import type { KnownFinding } from './records.js';
@@ -54,7 +54,7 @@ async function answer(desk: Desk, findings: readonly KnownFinding[]): Promise<vo
     }
     // A trial run of the planner keeps Temporal out of the many looks that come to nothing.
     const trigger: Trigger = { kind: 'finding', finding: left };
-    const trial = planOperation(situation, operation, trigger, pursuit.attempt + 1);
+    const trial = planUnattended(situation, operation, trigger, pursuit.attempt + 1);
     if (trial.kind === 'nothing') await noteInaction(desk, operation, trigger, trial.reasons);
     else if (addsSomething(left, pursuit, trial) && !repeatsTheLast(pursuit, trial, now))
       await requestPlan(desk, pursuit, trigger);
@@ -79,7 +79,11 @@ async function closePursuits(desk: Desk, isOver: (finding: string) => boolean): 
         finding,
       );
     const remedies = pursuits.filter(({ operation }) => desk.site.operations[operation]?.pattern !== 'notification');
-    for (const plan of remedies.flatMap(({ plans }) => plans)) await records.send('wake', plan);
+    for (const plan of remedies.flatMap(({ plans }) => plans)) {
+      const status = (await records.plan(plan))?.status;
+      if (status && (status.state === 'running' || (status.state === 'succeeded' && status.cleared === undefined)))
+        await records.send('wake', plan);
+    }
   }
 }
 

@@ -9,6 +9,9 @@ import { workOnStep } from './steps/rounds.js';
 import { stepsToUndo } from './steps/undo.js';
 import { fireTimers } from './timers.js';
 
+/** A slow ping delays the next timer by no more than this. */
+const HEARTBEAT_TIMEOUT_MS = 5000;
+
 /** What the interpreter's calls do. `signal` aborts when the caller is going away; what is done by then is kept. */
 export function effectsOf(loop: Loop, signal: AbortSignal): Effects {
   return {
@@ -29,8 +32,9 @@ export function effectsOf(loop: Loop, signal: AbortSignal): Effects {
     assess: (plan) => loop.transact((desk) => assessPlan(desk, plan)),
     fireTimers: () => loop.transact(fireTimers),
     async heartbeat() {
+      if (!loop.ports.site().heartbeat) return;
       try {
-        await loop.ports.drivers().heartbeat(signal);
+        await loop.ports.drivers().heartbeat(AbortSignal.any([signal, AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS)]));
       } catch (error) {
         loop.ports.logger?.warn({}, `The heartbeat was not delivered: ${messageOf(error)}`);
       }

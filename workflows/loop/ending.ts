@@ -139,7 +139,11 @@ export async function finishPlan(desk: Desk, id: string): Promise<void> {
     });
   }
   if (state !== 'cancelled') await noteSetback(desk, plan, state !== 'succeeded');
-  if (hasFailed || state === 'succeeded') await countOutcome(desk, plan, hasFailed ? outcome : undefined);
+  // A plan that did its work on most servers is no sign that the service cannot be acted on.
+  const writes = plan.impact.reduce((sum, impact) => sum + impact.writes.length, 0);
+  const isMostlyDone = status.stop?.undo === 'failed' && !needsPerson && 2 * status.dropped.length < writes;
+  if ((hasFailed && !isMostlyDone) || state === 'succeeded')
+    await countOutcome(desk, plan, hasFailed ? outcome : undefined);
 }
 
 /** Waits a while for the finding behind a plan to close, and records whether it did. */

@@ -9,6 +9,7 @@ import { overtakenBy } from '../../plan/timers/firings.js';
 import { askForApproval } from './approvals.js';
 import { endPlan } from './ending.js';
 import { HEADROOM, type Desk } from './loop.js';
+import { planUnattended } from './planning.js';
 
 type Planned = Extract<Decision, { kind: 'plan' }>;
 
@@ -71,7 +72,7 @@ async function decide(desk: Desk, { operation, trigger, attempt }: PlanRequest):
     if ((await desk.records.finding(trigger.finding.id))?.state === 'closed')
       return nothing('The finding closed first.');
   }
-  return planOperation(await desk.situation(), operation, trigger, attempt);
+  return planUnattended(await desk.situation(), operation, trigger, attempt);
 }
 
 /** Turns a request into a stored plan, or into the reasons for none. */

@@ -3,6 +3,7 @@ import type { Desk } from './loop.js';
 
 const FIRST_REST_MS = 60_000;
 const LONGEST_REST_MS = 1_800_000;
+const FORGIVEN_MS = 6 * 3_600_000;
 
 // By operation and service, since a shrink that is put back closes its finding and opens another.
 const keyOf = (operation: string, trigger: Trigger): string =>
@@ -14,7 +15,8 @@ export async function noteSetback(desk: Desk, { operation, trigger }: Plan, isSe
   const setbacks = desk.records.shelf('setbacks');
   const key = keyOf(operation, trigger);
   if (!isSetback) return setbacks.remove(key);
-  const { count = 0 } = (await setbacks.get(key)) ?? {};
+  const earlier = await setbacks.get(key);
+  const count = earlier && desk.now < earlier.until + FORGIVEN_MS ? earlier.count : 0;
   await setbacks.put(key, {
     count: count + 1,
     until: desk.now + Math.min(LONGEST_REST_MS, FIRST_REST_MS * 2 ** count),

@@ -1,11 +1,11 @@
 import { hashId } from '../../knowledge/model/hash.js';
 import { isOpen } from '../../knowledge/model/plan-record.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
-import { planOperation } from '../../plan/planner/planner.js';
 import { askAheadMs, lastFiring, nextFiring, overtakenBy, timerOperations } from '../../plan/timers/firings.js';
 import { repeatsTheLast } from './follow-ups.js';
 import type { Wait } from './interpreter.js';
 import type { Desk } from './loop.js';
+import { planUnattended } from './planning.js';
 import { newPursuit, requestPlan } from './pursuits.js';
 import { restsUntil } from './setbacks.js';
 
@@ -49,7 +49,7 @@ async function retry(desk: Desk): Promise<boolean> {
     }
     const stands =
       nextFiring(site, operation, trigger.due - 1) === trigger.due && !overtakenBy(site, operation, trigger.due, now);
-    const trial = stands ? planOperation(await desk.situation(), operation, trigger, pursuit.attempt + 1) : undefined;
+    const trial = stands ? planUnattended(await desk.situation(), operation, trigger, pursuit.attempt + 1) : undefined;
     if (trial?.kind !== 'plan') await pursuits.remove(key);
     else if (now < pursuit.last!.time + (pursuit.last!.state === 'superseded' ? 1000 : RETRY_MS)) isTrying = true;
     else if ((await restsUntil(desk, operation, trigger)) || repeatsTheLast(pursuit, trial, now)) isTrying = true;

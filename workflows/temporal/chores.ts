@@ -1,11 +1,13 @@
 import { setMaxListeners } from 'node:events';
+import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import type { FindingEvent } from '../../knowledge/model/finding.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { FINDING_TOPIC } from '../../knowledge/store/findings.js';
 import { readOutbox, removeFromOutbox } from '../../knowledge/store/outbox.js';
-import { forgetServerChangesBefore, serverStatesSince } from '../../knowledge/store/servers.js';
+import { forgetGoneServers, forgetServerEntriesBefore, serverStatesSince } from '../../knowledge/store/servers.js';
+import { COPY_LIFE_MS } from '../loop/cms-copy.js';
 import { dispatchFindings, sweep, sweepPeriodMs } from '../loop/dispatch.js';
 import type { Loop } from '../loop/loop.js';
 import { NoticeDelivery } from '../loop/notice-delivery.js';
@@ -15,8 +17,9 @@ import { Chore } from './chore.js';
 import type { TemporalLink } from './connection.js';
 import { Reconciler } from './reconciler.js';
 
-const LEASE_MS = 20_000;
-const DAY_MS = 86_400_000;
+const LEASE_MS = 10_000;
+/** Fifteen months, as long as the roll-ups of samples. */
+const HISTORY_KEPT_MS = 460 * DAY_MS;
 
 export interface ChoreSetting {
   readonly db: Database;
@@ -40,6 +43,7 @@ export class Chores {
   #link: Chore[] = [];
   #leadsUntil = 0;
   #published = 0;
+  #publishedAtLastTidy = 0;
 
   constructor(private readonly setting: ChoreSetting) {
     setMaxListeners(0, this.#stopping.signal);
@@ -86,7 +90,7 @@ export class Chores {
     );
     this.#add(
       'tidy the CMS',
-      () => DAY_MS / 24,
+      () => 2 * COPY_LIFE_MS,
       () => this.#tidy(loop),
     );
   }
@@ -137,6 +141,9 @@ export class Chores {
     this.#stopping.abort();
     await Promise.all(this.#all.map(({ ended }) => ended));
     await Promise.all([this.#observations.settled(), this.#notices.settled()]);
+    if (Date.now() >= this.#leadsUntil) return;
+    // A lease that cannot be given up lapses by itself.
+    await this.setting.loop.transact(({ records }) => records.shelf('leases').remove('chores')).catch(() => {});
   }
 
   #add(what: string, periodMs: () => number, work: () => Promise<boolean | void>): Chore {
@@ -186,6 +193,10 @@ export class Chores {
         [...desk.cms.states.keys()].filter((name) => !desk.fleet.server(name)),
       ),
     );
-    await forgetServerChangesBefore(this.setting.db, Date.now() - 2 * DAY_MS);
+    const { db } = this.setting;
+    await forgetServerEntriesBefore(db, 'server_changes', Date.now() - 2 * DAY_MS);
+    await forgetServerEntriesBefore(db, 'server_history', Date.now() - HISTORY_KEPT_MS);
+    await forgetGoneServers(db, this.#publishedAtLastTidy);
+    this.#publishedAtLastTidy = this.#published;
   }
 }

@@ -34,6 +34,8 @@ export interface OperationsDeps {
   readonly temporal: TemporalSettings;
   /** False for a node that only serves the API. It needs no Temporal: what it is asked goes through the store. */
   readonly worker?: boolean;
+  /** This node's name among several; by default, its host and data folder. */
+  readonly node?: string;
   readonly createDrivers?: (site: WholeSite) => Drivers;
 }
 
@@ -96,7 +98,7 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
       import('./connection.js'),
       import('./worker.js'),
     ]);
-    const node = `${hostname()}:${path.resolve(dataFolder)}`;
+    const node = deps.node ?? `${hostname()}:${path.resolve(dataFolder)}`;
     const chores = (running.chores = new Chores({
       db,
       loop,
@@ -108,10 +110,10 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
     const observing = chores
       .observe()
       .catch((error: unknown) => logger.error({ err: error }, 'Servers cannot be observed.'));
-    const link = await connectToTemporal(
-      { ...temporal, address: await addressing },
-      temporal.address === undefined ? OWN_SERVER_TIMEOUT_MS : undefined,
-    );
+    const address = await addressing;
+    const link = await (temporal.address === undefined
+      ? connectToTemporal({ address }, OWN_SERVER_TIMEOUT_MS)
+      : connectToTemporal({ ...temporal, address }));
     stops.splice(-1, 0, () => link.client.connection.close());
     const worker = await startWorker(
       link,
@@ -122,6 +124,7 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
     stops.splice(-1, 0, () => worker.stop());
     chores.act(link);
     await chores.wakeTimers();
+    logger.info({ temporal: link.endpoint.address }, 'Plans can run');
     deps.onSiteChange(
       () =>
         void chores

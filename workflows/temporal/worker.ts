@@ -24,17 +24,15 @@ function activitiesOf(loop: Loop): Record<string, (...args: never[]) => Promise<
     async (...args: never[]): Promise<unknown> => {
       const context = Context.current();
       const pulse = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
-      try {
-        const effect: (...args: never[]) => Promise<unknown> = effectsOf(loop, context.cancellationSignal)[name];
-        return await effect(...args);
-      } catch (error) {
-        if (!context.cancellationSignal.aborted)
-          loop.ports.logger?.error({ err: error, args }, `${name} failed, and will be tried again.`);
-        // The cause stays in Headroom's log. A plain failure is also retried, where a cancellation would end the workflow.
-        throw new Error(`${name} failed; see Headroom's log.`);
-      } finally {
-        clearInterval(pulse);
-      }
+      const effect: (...args: never[]) => Promise<unknown> = effectsOf(loop, context.cancellationSignal)[name];
+      return effect(...args)
+        .catch((error: unknown) => {
+          if (!context.cancellationSignal.aborted)
+            loop.ports.logger?.error({ err: error, args }, `${name} failed, and will be tried again.`);
+          // The cause stays in Headroom's log. A plain failure is also retried, where a cancellation would end the workflow.
+          throw new Error(`${name} failed; see Headroom's log.`);
+        })
+        .finally(() => clearInterval(pulse));
     };
   const names = Object.keys(effectsOf(loop, AbortSignal.abort())) as (keyof Effects)[];
   return Object.fromEntries(names.map((name) => [name, activity(name)]));

@@ -8,6 +8,8 @@ import {
 } from '@temporalio/workflow';
 import { keepTimers, runPlan, type Clock, type Effects } from '../loop/interpreter.js';
 
+export { partitionWorkflow } from './partition-workflow.js';
+
 /** Far below Temporal's warning at 10,240 events, and quick to replay after a crash. */
 const HISTORY_EVENTS = 500;
 

@@ -49,7 +49,7 @@ async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
   const allowed = new Set(guardUndo(await run.desk.situation(), run.plan, run.step.service!, servers));
   for (const job of jobs) {
     if (allowed.has(job.server!)) job.admitted = true;
-    else run.end(job, 'skipped', 'kept, since the service needs it');
+    else run.end(job, 'skipped', 'the guards keep it as it is');
   }
 }
 

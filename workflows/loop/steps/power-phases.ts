@@ -124,9 +124,10 @@ export const powerPhases = {
   'restart-task': {
     guarded: true,
     changes: true,
-    mark: (_, now) => ({ ready: false, since: now }),
-    attempt: async ({ drivers, server, key, signal }) => ({
-      output: (await drivers.hook('restart', server.state, key, signal))?.output,
-    }),
+    mark: () => ({ ready: false }),
+    async attempt({ drivers, server, key, signal, now }) {
+      const result = await drivers.hook('restart', server.state, key, signal);
+      return { output: result?.output, state: { since: now() } };
+    },
   },
 } satisfies Record<string, Phase>;

@@ -1,0 +1,125 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { connect, createSecureServer } from 'node:http2';
+import path from 'node:path';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { scratchFolder } from '../../testing/files.js';
+import { freePort } from '../../testing/ports.js';
+import { describeWith } from '../../testing/programs.js';
+import { emptyStore } from '../../testing/store.js';
+import { waitFor } from '../../testing/wait.js';
+import { byHand, operator, wholeSite } from '../loop/loop.fixture.js';
+import { findTemporalBinary } from './binary.js';
+import { connectToTemporal } from './connection.js';
+import { startEmbeddedServer } from './embedded-server.js';
+import { startOperations } from './operations.js';
+import { temporalSettingsFrom } from './settings.js';
+
+const logger = { info() {}, warn() {}, error() {} };
+const PATIENCE_MS = 60_000;
+let binary, folder, server;
+
+beforeAll(async () => {
+  binary = await findTemporalBinary({ logger });
+  folder = scratchFolder({ 'temporal.sh': `#!/bin/sh\necho $$ >"$0.pid"\nexec '${binary}' "$@"` });
+  server = await startEmbeddedServer(path.join(folder, 'temporal.sh'), folder, logger);
+});
+afterAll(() => server?.stop());
+
+test('a Temporal that does not answer, and a namespace that is missing, each give one clear message', async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  await expect(connectToTemporal({ address }, 500)).rejects.toThrow(`Temporal at ${address} cannot be reached`);
+  await expect(connectToTemporal({ address: server.address, namespace: 'absent' }, PATIENCE_MS)).rejects.toThrow(
+    'has no namespace "absent"',
+  );
+});
+
+test('a server that cannot start says why', async () => {
+  const broken = scratchFolder({ 'temporal.sh': '#!/bin/sh\necho "file is not a database" >&2; exit 1' });
+  await expect(startEmbeddedServer(path.join(broken, 'temporal.sh'), broken, logger)).rejects.toThrow(
+    /temporal\.db\) did not start: file is not a database/,
+  );
+});
+
+/** The worker's TLS library refuses an authority's own certificate as a server's. */
+function leafCertificate() {
+  const request =
+    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem -subj /CN=gateway';
+  const extensions = ['-addext', 'subjectAltName=DNS:localhost', '-addext', 'basicConstraints=critical,CA:FALSE'];
+  execFileSync('openssl', [...request.split(' '), ...extensions], { cwd: folder, stdio: 'ignore' });
+  const file = path.join(folder, 'cert.pem');
+  return { file, cert: readFileSync(file), key: readFileSync(path.join(folder, 'key.pem')) };
+}
+
+/** Stands before Temporal as a cluster's gateway does: it ends TLS, and wants a client certificate and an API key. */
+async function startGateway({ cert, key }) {
+  const upstream = connect(`http://${server.address}`).on('error', () => {});
+  const gateway = createSecureServer({ cert, key, ca: cert, requestCert: true }).on('stream', (stream, headers) => {
+    stream.on('error', () => {});
+    if (headers.authorization !== 'Bearer right') {
+      return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16' }, { endStream: true });
+    }
+    const request = stream.pipe(upstream.request(headers)).on('error', () => stream.destroy());
+    let trailers = {};
+    request.on('trailers', (received) => (trailers = received));
+    request.on('response', (reply) => {
+      if (stream.destroyed) return;
+      const endStream = 'grpc-status' in reply;
+      stream.respond(reply, { endStream, waitForTrailers: !endStream });
+      if (!endStream) request.pipe(stream).on('wantTrailers', () => stream.sendTrailers(trailers));
+    });
+    stream.on('close', () => request.close(8));
+  });
+  await once(gateway.listen(0, '127.0.0.1'), 'listening');
+  return { address: `127.0.0.1:${gateway.address().port}`, close: () => (gateway.close(), upstream.destroy()) };
+}
+
+describeWith(['openssl'], 'a cluster behind TLS', () => {
+  test('a plan runs with a client certificate and an API key; a wrong key or an unknown authority is refused', async () => {
+    const certificate = leafCertificate();
+    const gateway = await startGateway(certificate);
+    vi.stubEnv('TEMPORAL_API_KEY', 'wrong');
+    const temporal = temporalSettingsFrom({
+      TEMPORAL_ADDRESS: gateway.address,
+      TEMPORAL_API_KEY: 'set',
+      TEMPORAL_TLS_SERVER_CA_CERT_PATH: certificate.file,
+      TEMPORAL_TLS_CLIENT_CERT_PATH: certificate.file,
+      TEMPORAL_TLS_CLIENT_KEY_PATH: path.join(path.dirname(certificate.file), 'key.pem'),
+      TEMPORAL_TLS_SERVER_NAME: 'localhost',
+    });
+    await expect(connectToTemporal(temporal, PATIENCE_MS)).rejects.toThrow("refused Headroom's credentials");
+    vi.stubEnv('TEMPORAL_API_KEY', 'right');
+    await expect(connectToTemporal({ ...temporal, tls: { serverName: 'localhost' } }, 1000)).rejects.toThrow(
+      'cannot be reached',
+    );
+
+    const { db } = await emptyStore();
+    const site = wholeSite(`operations:${byHand('greet', 'notify: { text: Hello. }')}`);
+    const quiet = { onSiteChange() {}, publishServerStates() {}, logger, dataFolder: folder, publicUrl: '' };
+    const operations = await startOperations({ ...quiet, db, site: () => site, temporal });
+    try {
+      const { plan } = await operations.commands.run('greet', operator, 'once');
+      await waitFor(
+        'the plan',
+        async () => (await operations.loop.transact((desk) => desk.requirePlan(plan.id))).status.state === 'succeeded',
+      );
+    } finally {
+      await operations.stop();
+      await db.destroy();
+      gateway.close();
+    }
+  });
+});
+
+test("Headroom's own server is started again, at the same address, when it dies", async () => {
+  const pid = () => Number(readFileSync(path.join(folder, 'temporal.sh.pid'), 'utf8'));
+  const first = pid();
+  process.kill(first, 'SIGKILL');
+  await waitFor('another server', () => pid() && pid() !== first);
+  const { client } = await waitFor('it to answer', () => connectToTemporal({ address: server.address }));
+  expect(await client.workflowService.describeNamespace({ namespace: 'default' })).toMatchObject({
+    namespaceInfo: { name: 'default' },
+  });
+  await client.connection.close();
+});
