@@ -1,0 +1,110 @@
+// How soon each page of the console is usable, and what it downloads, against a real Headroom with a large fleet.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { execaSync } from 'execa';
+import { chromium, type BrowserContext } from 'playwright-core';
+import { median } from 'simple-statistics';
+import { formatTable } from '../../app/cli/output.js';
+import { HeadroomProcess, scratchFolder } from '../headroom-process.js';
+import { INTERVAL_MS } from '../healthy-fleet.js';
+import { madeServices, samplesAt, siteText } from './fleet.js';
+import { seedHistory } from './seed.js';
+
+const { values: options } = parseArgs({
+  options: {
+    servers: { type: 'string', default: '10000' },
+    services: { type: 'string', default: '50' },
+    runs: { type: 'string', default: '3' },
+  },
+});
+
+const services = madeServices(Number(options.servers), Number(options.services));
+const data = scratchFolder();
+console.error(`Stored ${await seedHistory(data, services, Date.now())} rows of history.`);
+const headroom = await HeadroomProcess.start({ 'site.yaml': siteText(services) }, data);
+const url = `http://127.0.0.1:${headroom.port}`;
+
+async function send(): Promise<void> {
+  const time = Date.now();
+  const rows = samplesAt(services, time).map((row) => JSON.stringify(row));
+  await headroom.deliver('samples', rows.join('\n'), String(time));
+}
+await send();
+const sender = setInterval(() => void send(), INTERVAL_MS);
+
+async function firstOf(list: string): Promise<string> {
+  for (let tries = 0; tries < 600; tries++, await sleep(1000)) {
+    const [first] = JSON.parse((await headroom.call('GET', `/api/v1/${list}?limit=1`)).text).items;
+    if (first) return first.id;
+  }
+  throw new Error(`Headroom made no ${list}.`);
+}
+
+const [largest, server] = [services[0]!.name, services[0]!.servers[0]];
+const chart = '.uplot canvas';
+/** Each page, and what must be drawn on it, besides there being nothing left that is loading. */
+const pages = {
+  '/': 'canvas',
+  [`/services/${largest}`]: chart,
+  [`/services/${largest}?from=now-24h`]: chart,
+  [`/services/${largest}?from=now-30d`]: chart,
+  [`/services/${largest}?server=${server}`]: chart,
+  [`/services/${largest}?server=${server}&from=now-30d`]: chart,
+  '/findings': '.rows',
+  [`/findings/${await firstOf('findings')}`]: chart,
+  '/plans': '.rows',
+  [`/plans/${await firstOf('plans')}`]: chart,
+  '/fleet?sort=cpu': 'canvas',
+  '/fleet/services': 'table',
+  '/fleet/drift': 'section',
+  '/operations': '.rows',
+  '/operations/calendar': '.days',
+  '/operations/editor': '.cm-line',
+  '/queries': 'table',
+  '/controls': 'section',
+  '/energy': '.tiles',
+  '/backtest': 'form',
+  '/audit': '.rows',
+  '/tokens': 'table',
+};
+
+const browser = await chromium.launch({ executablePath: execaSync('which', ['chromium']).stdout });
+const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+await context.request.post(`${url}/api/v1/session`, { data: { token: headroom.token } });
+
+/** From the start of a navigation with nothing cached, to the frame after the page is whole. */
+async function load(session: BrowserContext, path: string, drawn: string): Promise<{ ms: number; bytes: number }> {
+  const page = await session.newPage();
+  const tools = await session.newCDPSession(page);
+  await tools.send('Network.clearBrowserCache');
+  await page.addInitScript(`window.usable = new Promise((resolve) => {
+    const look = () => document.querySelector('main ${drawn}') && !document.querySelector('[aria-busy]')
+      ? requestAnimationFrame(() => resolve({
+          ms: performance.now(),
+          bytes: performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0),
+        }))
+      : performance.now() > 60000 ? resolve({ ms: NaN, bytes: NaN }) : requestAnimationFrame(look);
+    look();
+  })`);
+  await page.goto(url + path, { waitUntil: 'commit' });
+  const result = await page.evaluate<{ ms: number; bytes: number }>('window.usable');
+  await page.close();
+  return result;
+}
+
+const rows = [];
+for (const [page, drawn] of Object.entries(pages)) {
+  const loads = [];
+  for (let run = 0; run < Number(options.runs); run++) loads.push(await load(context, page, drawn));
+  const times = loads.map(({ ms }) => Math.round(ms));
+  rows.push({
+    page,
+    'median ms': median(times),
+    'worst ms': Math.max(...times),
+    'kB, with data': Math.round(loads[0]!.bytes / 1000),
+  });
+}
+console.log(formatTable(rows));
+clearInterval(sender);
+await browser.close();
+await headroom.stop();

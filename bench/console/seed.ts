@@ -1,0 +1,84 @@
+import { batchFromRows, type Batch, type Row } from '../../analyze/cql/batch.js';
+import {
+  chunkOf,
+  DAY_MS,
+  fineStepMs,
+  HOUR_MS,
+  replaceChunks,
+  shardOf,
+  SHARDS,
+  type ChunkRow,
+  type Tier,
+} from '../../knowledge/history/chunks.js';
+import { rollUp } from '../../knowledge/history/rollup.js';
+import { storedStreams } from '../../knowledge/model/streams.js';
+import { atomically, openDatabase, storeIn } from '../../knowledge/store/database.js';
+import { migrate } from '../../knowledge/store/migrate.js';
+import { INTERVAL_MS } from '../healthy-fleet.js';
+import { CAPACITY, type MadeService } from './fleet.js';
+
+function serviceRow(service: MadeService, time: number): Row {
+  const { length } = service.servers;
+  const { transactions, ...means } = service.sample(time);
+  const load = transactions * length;
+  return {
+    ...means,
+    time,
+    service: service.name,
+    transactions: load,
+    reporting: length,
+    serving: length,
+    capacity: CAPACITY * length,
+    forecast: load,
+    forecast_low: load * 0.9,
+    forecast_high: load * 1.1,
+  };
+}
+
+/**
+ * Writes history's sealed tiers directly, in chunks of the sizes that sealing gives: sending 30 days of samples would
+ * take hours. Each tier reaches back as far as the pages that are timed read it.
+ */
+export async function seedHistory(dataFolder: string, services: readonly MadeService[], now: number): Promise<number> {
+  const db = await openDatabase(storeIn(dataFolder));
+  await migrate(db);
+  const makers = {
+    services: services.map((service) => ({ key: service.name, rowAt: (time: number) => serviceRow(service, time) })),
+    samples: services.flatMap((service) =>
+      service.servers.map((server) => ({
+        key: server,
+        rowAt: (time: number): Row => ({ time, server, ...service.sample(time) }),
+      })),
+    ),
+  };
+  let written = 0;
+  for (const [stream, all] of Object.entries(makers)) {
+    const tiers: [Tier, stepMs: number, reachMs: number, periodMs: number][] = [
+      ['hourly', HOUR_MS, 30 * DAY_MS, 7 * DAY_MS],
+      ['fine', fineStepMs[stream]!, stream === 'services' ? 30 * DAY_MS : DAY_MS, DAY_MS],
+      ['raw', INTERVAL_MS, HOUR_MS, DAY_MS],
+    ];
+    for (let shard = 0; shard < SHARDS; shard++) {
+      const own = all.filter(({ key }) => shardOf(key) === shard);
+      for (const [tier, stepMs, reachMs, periodMs] of own.length > 0 ? tiers : []) {
+        const spanMs = Math.min(periodMs, Math.ceil(20_000 / own.length) * stepMs);
+        const chunks: ChunkRow[] = [];
+        for (let from = Math.floor((now - reachMs) / stepMs) * stepMs; from < now; from += spanMs) {
+          const times = Array.from(
+            { length: Math.ceil(Math.min(spanMs, now - from) / stepMs) },
+            (_, step) => from + step * stepMs,
+          );
+          const rows: Batch = batchFromRows(
+            storedStreams[stream]!.columns,
+            own.flatMap(({ rowAt }) => times.map(rowAt)),
+          );
+          chunks.push(chunkOf(stream, tier, shard, tier === 'raw' ? rows : rollUp([rows], stepMs), now));
+          written += rows.length;
+        }
+        await atomically(db, (transaction) => replaceChunks(transaction, [], chunks));
+      }
+    }
+  }
+  await db.destroy();
+  return written;
+}

@@ -1,0 +1,42 @@
+<script setup lang="ts" generic="T">
+import type { Live } from '../lib/live.js';
+import EmptyState from './EmptyState.vue';
+import NoticeBar from './NoticeBar.vue';
+
+defineProps<{ live: Live<T> }>();
+</script>
+
+<template>
+  <template v-if="live.data !== undefined">
+    <NoticeBar v-if="live.refusal" tone="bad">{{ live.refusal }}</NoticeBar>
+    <slot :data="live.data" />
+  </template>
+  <EmptyState v-else-if="live.error" title="This could not be loaded" icon="alert" tone="bad" role="alert">
+    {{ live.error }}
+    <template #action><button class="button" @click="live.refresh()">Try again</button></template>
+  </EmptyState>
+  <div v-else class="loading" role="status" aria-label="Loading" aria-busy="true"><i /><i /><i /></div>
+</template>
+
+<style scoped>
+.loading {
+  display: grid;
+  gap: 12px;
+  padding: 20px 16px;
+  animation: breathe 0.9s 0.2s infinite alternate both;
+}
+i {
+  width: 70%;
+  height: 14px;
+  border-radius: 7px;
+  background: var(--line);
+}
+i:first-child {
+  width: 40%;
+}
+@keyframes breathe {
+  from {
+    opacity: 0;
+  }
+}
+</style>

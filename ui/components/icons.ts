@@ -1,0 +1,33 @@
+/** Outlines on a 24-unit grid. */
+export const icons = {
+  overview: 'M4 4h6v8H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 16h6v4H4z',
+  fleet: 'M4 4h16v6H4zM4 14h16v6H4zM8 7h.01M8 17h.01',
+  alert: 'M12 4l9 16H3zM12 10v4M12 17h.01',
+  plans: 'M4 6l1.5 1.5L8 5M4 12l1.5 1.5L8 11M4 18h4M12 6h8M12 12h8M12 18h8',
+  operations: 'M13 3L5 14h6l-1 7 9-11h-6z',
+  pause: 'M8 5v14M16 5v14',
+  play: 'M7 5l12 7-12 7z',
+  code: 'M8 7l-5 5 5 5M16 7l5 5-5 5M13 5l-2 14',
+  history: 'M4 12a8 8 0 1 0 3-6.2L4 8M4 4v4h4M12 8v4l3 2',
+  energy: 'M5 20c1-6 4-9 9-11M6 16C4 8 10 4 20 4c0 10-4 15-12 13',
+  audit: 'M6 3h9l4 4v14H6zM10 12h5M10 16h5',
+  key: 'M4 16a4 4 0 1 0 8 0 4 4 0 0 0-8 0M11 13l9-9M16 8l3 3',
+  check: 'M5 13l4 4L19 7',
+  close: 'M6 6l12 12M18 6L6 18',
+  info: 'M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0M12 11v5M12 8h.01',
+  clock: 'M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0M12 7v5l3 2',
+  menu: 'M4 7h16M4 12h16M4 17h16',
+  search: 'M4 11a7 7 0 1 0 14 0 7 7 0 0 0-14 0M16 16l4 4',
+  zoomOut: 'M4 11a7 7 0 1 0 14 0 7 7 0 0 0-14 0M16 16l4 4M8 11h6',
+  sun: 'M8 12a4 4 0 1 0 8 0 4 4 0 0 0-8 0M12 2v2M12 20v2M2 12h2M20 12h2M5 5l1.5 1.5M19 5l-1.5 1.5M5 19l1.5-1.5M19 19l-1.5-1.5',
+  moon: 'M20 14A8 8 0 1 1 10 4a7 7 0 0 0 10 10',
+  left: 'M14 6l-6 6 6 6',
+  right: 'M10 6l6 6-6 6',
+  arrow: 'M5 12h14M14 7l5 5-5 5',
+  external: 'M14 4h6v6M20 4l-9 9M18 14v6H4V6h6',
+  download: 'M12 4v11M7 11l5 5 5-5M5 20h14',
+  plus: 'M12 5v14M5 12h14',
+  signOut: 'M10 4H5v16h5M10 12h10M16 8l4 4-4 4',
+} as const;
+
+export type IconName = keyof typeof icons;

@@ -1,0 +1,96 @@
+<script setup lang="ts">
+import type { FindingView, Page, PlanListing } from '../../../app/api/types.js';
+import EmptyState from '../../components/EmptyState.vue';
+import FactList from '../../components/FactList.vue';
+import PageHeader from '../../components/PageHeader.vue';
+import PanelCard from '../../components/PanelCard.vue';
+import WhenLoaded from '../../components/WhenLoaded.vue';
+import { path, withQuery } from '../../lib/api.js';
+import { useLive } from '../../lib/live.js';
+import { some, words } from '../../lib/quantities.js';
+import { causes, findingTones, resources } from '../../lib/tones.js';
+import PlanList from '../plans/PlanList.vue';
+import EvidenceChart from './EvidenceChart.vue';
+import FindingActions from './FindingActions.vue';
+import FindingMarks from './FindingMarks.vue';
+
+const props = defineProps<{ id: string }>();
+const finding = useLive<FindingView>(path`/findings/${props.id}`);
+const plans = useLive<Page<PlanListing>>(withQuery('/plans', { finding: props.id, limit: 20 }));
+
+function titleOf({ kind, server, service, source }: FindingView): string {
+  const subject = server ?? source ?? service;
+  return subject ? `${words(kind)} on ${subject}` : words(kind);
+}
+
+function particularsOf({
+  service,
+  affected,
+  resource,
+  rule,
+  query,
+  source,
+  began,
+  opened,
+  closed,
+}: FindingView): object {
+  const all = {
+    service,
+    servers: affected && some(affected, 12),
+    resource: resource && resources[resource],
+    rule,
+    query,
+    source,
+    began,
+    opened,
+    closed,
+  };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
+}
+</script>
+
+<template>
+  <PageHeader
+    :title="finding.data ? titleOf(finding.data) : 'Finding'"
+    :parent="{ to: '/findings', label: 'Findings' }"
+  >
+    <template v-if="finding.data" #badges>
+      <span v-if="finding.data.state === 'open'" class="badge" :data-tone="findingTones[finding.data.kind]">Open</span>
+      <FindingMarks :finding="finding.data" />
+    </template>
+    <FindingActions v-if="finding.data" :finding="finding.data" />
+  </PageHeader>
+  <WhenLoaded v-slot="{ data }" :live="finding">
+    <div class="with-aside">
+      <div class="stack">
+        <PanelCard title="What was found">
+          <p>{{ data.summary }}</p>
+          <p v-if="data.cause" class="muted">
+            <strong>{{ causes[data.cause].label }}.</strong> {{ causes[data.cause].meaning }}
+          </p>
+        </PanelCard>
+        <EvidenceChart
+          v-if="data.service"
+          :service="data.service"
+          :finding="data"
+          :began="data.began ?? data.opened"
+          :ended="data.closed"
+        />
+        <PanelCard title="Plans that answer it" flush>
+          <WhenLoaded v-slot="{ data: { items } }" :live="plans">
+            <PlanList v-if="items.length > 0" :plans="items" />
+            <EmptyState v-else title="No plan answers this finding" icon="plans">
+              An <RouterLink to="/operations">operation</RouterLink> whose event matches it would propose one.
+            </EmptyState>
+          </WhenLoaded>
+        </PanelCard>
+      </div>
+      <div class="stack">
+        <PanelCard title="Particulars"><FactList :facts="particularsOf(data)" /></PanelCard>
+        <PanelCard v-if="Object.keys(data.evidence).length > 0" title="Evidence"
+          ><FactList :facts="data.evidence"
+        /></PanelCard>
+      </div>
+    </div>
+  </WhenLoaded>
+</template>

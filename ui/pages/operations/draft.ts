@@ -1,0 +1,78 @@
+import { computed, onScopeDispose, reactive, ref, shallowRef, watch } from 'vue';
+import { onBeforeRouteLeave, onBeforeRouteUpdate } from 'vue-router';
+import type { EditReview, SiteFile } from '../../../app/api/types.js';
+import { messageOf, post, request } from '../../lib/api.js';
+
+/** An edit of one site file. */
+export interface Draft {
+  text: string;
+  /** The file as it was when the edit began. */
+  readonly base: SiteFile;
+  readonly isChanged: boolean;
+  /** Someone else has changed the file since. */
+  readonly isOvertaken: boolean;
+  readonly review: EditReview | undefined;
+  readonly error: string | undefined;
+  check(): Promise<void>;
+  save(reason: string): Promise<void>;
+  /** Takes the file as it now is for the base, and keeps the text or not. */
+  rebase(keepText: boolean): void;
+}
+
+const TYPING_PAUSE_MS = 400;
+
+export function useDraft(latest: () => SiteFile): Draft {
+  const base = shallowRef(latest());
+  const text = ref(base.value.text);
+  const review = shallowRef<EditReview>();
+  const error = ref<string>();
+  const isChanged = computed(() => text.value !== base.value.text);
+  const isOvertaken = computed(() => isChanged.value && latest().revision !== base.value.revision);
+
+  async function check(): Promise<void> {
+    const checked = text.value;
+    try {
+      const answer = await post<EditReview>('/site/review', { file: base.value.file, text: checked });
+      if (checked === text.value) [review.value, error.value] = [answer, undefined];
+    } catch (failure) {
+      [review.value, error.value] = [undefined, messageOf(failure)];
+    }
+  }
+
+  async function save(reason: string): Promise<void> {
+    const { file, revision } = base.value;
+    base.value = await request<SiteFile>('PUT', '/site/file', {
+      file,
+      text: text.value,
+      revision,
+      reason: reason || undefined,
+    });
+  }
+
+  function rebase(keepText: boolean): void {
+    base.value = latest();
+    if (!keepText) text.value = base.value.text;
+  }
+
+  let timer = setTimeout(check);
+  watch([text, base], () => {
+    clearTimeout(timer);
+    timer = setTimeout(check, TYPING_PAUSE_MS);
+  });
+  watch(
+    () => latest().revision,
+    () => isChanged.value || rebase(false),
+  );
+
+  const mayLeave = (): boolean =>
+    !isChanged.value || confirm(`Leave without saving your changes to ${base.value.file}?`);
+  const warn = (event: Event): void => void (isChanged.value && event.preventDefault());
+  onBeforeRouteLeave(mayLeave);
+  onBeforeRouteUpdate((to, from) => to.query.file === from.query.file || mayLeave());
+  addEventListener('beforeunload', warn);
+  onScopeDispose(() => {
+    clearTimeout(timer);
+    removeEventListener('beforeunload', warn);
+  });
+  return reactive({ text, base, isChanged, isOvertaken, review, error, check, save, rebase });
+}

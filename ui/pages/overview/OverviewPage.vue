@@ -1,0 +1,97 @@
+<script setup lang="ts">
+import { computed } from 'vue';
+import type { FindingView, Overview, Page, PlanListing } from '../../../app/api/types.js';
+import HeatMap from '../../charts/HeatMap.vue';
+import EmptyState from '../../components/EmptyState.vue';
+import PageHeader from '../../components/PageHeader.vue';
+import PanelCard from '../../components/PanelCard.vue';
+import StatTile from '../../components/StatTile.vue';
+import WhenLoaded from '../../components/WhenLoaded.vue';
+import { serviceLink } from '../../lib/links.js';
+import { useLive } from '../../lib/live.js';
+import { count, NOTHING, number, share, shown } from '../../lib/quantities.js';
+import { findingTones, headroomTone } from '../../lib/tones.js';
+import FindingList from '../findings/FindingList.vue';
+import PlanList from '../plans/PlanList.vue';
+import EnergyTile from './EnergyTile.vue';
+import ServiceRanking from './ServiceRanking.vue';
+
+const MOST_LISTED = 4;
+const urgency = ['bad', 'warn', 'info'];
+
+const overview = useLive<Overview>('/overview', 2000);
+const plans = useLive<Page<PlanListing>>('/plans?state=awaiting-approval,running&limit=50', 2000);
+const findings = useLive<Page<FindingView>>('/findings?state=open', 2000);
+
+const services = computed(() => overview.data?.services ?? []);
+const tightest = computed(() => services.value.find(({ headroom }) => headroom !== null));
+const total = (field: 'serving' | 'servers'): string =>
+  number(services.value.reduce((sum, service) => sum + service[field], 0));
+const inState = (wanted: PlanListing['state']): PlanListing[] =>
+  plans.data?.items.filter(({ state }) => state === wanted) ?? [];
+const openPlans = computed(() => [...inState('awaiting-approval'), ...inState('running')]);
+const rankOf = ({ kind }: FindingView): number => urgency.indexOf(findingTones[kind]);
+const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf(a) - rankOf(b)) ?? []);
+</script>
+
+<template>
+  <PageHeader title="Overview" />
+  <div class="tiles">
+    <StatTile
+      label="Least headroom"
+      :value="shown(tightest?.headroom, share)"
+      :tone="headroomTone(tightest?.headroom ?? null)"
+      :note="tightest?.name ?? 'No fresh data'"
+      :to="tightest && serviceLink(tightest.name)"
+    />
+    <StatTile
+      label="Awaiting approval"
+      :value="plans.data ? `${inState('awaiting-approval').length}${plans.data.next ? '+' : ''}` : NOTHING"
+      :tone="inState('awaiting-approval').length > 0 ? 'warn' : undefined"
+      :note="`${count(inState('running').length, 'plan')} running`"
+      to="/plans"
+    />
+    <StatTile
+      label="Servers serving"
+      :value="overview.data ? total('serving') : NOTHING"
+      :note="`of ${total('servers')}, in ${count(services.length, 'service')}`"
+      to="/fleet"
+    />
+    <EnergyTile />
+  </div>
+  <div class="halves">
+    <PanelCard title="What is wrong" flush>
+      <template #tools
+        ><RouterLink class="small" to="/findings">{{
+          worstFirst.length > MOST_LISTED
+            ? `${worstFirst.length - MOST_LISTED}${findings.data?.next ? '+' : ''} more`
+            : 'All findings'
+        }}</RouterLink></template
+      >
+      <WhenLoaded :live="findings">
+        <FindingList v-if="worstFirst.length > 0" :findings="worstFirst.slice(0, MOST_LISTED)" />
+        <EmptyState v-else title="No finding is open" icon="check" tone="good" />
+      </WhenLoaded>
+    </PanelCard>
+    <PanelCard title="What to approve" flush>
+      <template #tools
+        ><RouterLink class="small" to="/plans">{{
+          openPlans.length > MOST_LISTED ? `${openPlans.length - MOST_LISTED} more` : 'All plans'
+        }}</RouterLink></template
+      >
+      <WhenLoaded :live="plans">
+        <PlanList v-if="openPlans.length > 0" :plans="openPlans.slice(0, MOST_LISTED)" />
+        <EmptyState v-else title="No plan is waiting" icon="check" tone="good" />
+      </WhenLoaded>
+    </PanelCard>
+  </div>
+  <PanelCard title="Services" about="Least headroom first" flush>
+    <WhenLoaded :live="overview">
+      <ServiceRanking v-if="services.length > 0" :services="services" />
+      <EmptyState v-else title="The site has no services yet" icon="fleet">
+        Add one under <code>services:</code> in the <RouterLink to="/operations/editor">editor</RouterLink>.
+      </EmptyState>
+    </WhenLoaded>
+  </PanelCard>
+  <HeatMap />
+</template>

@@ -1,0 +1,30 @@
+<script setup lang="ts">
+import type { PlanListing } from '../../../app/api/types.js';
+import AppIcon from '../../components/AppIcon.vue';
+import TimeStamp from '../../components/TimeStamp.vue';
+import { planLink } from '../../lib/links.js';
+import { some, words } from '../../lib/quantities.js';
+import { planTones } from '../../lib/tones.js';
+
+defineProps<{ plans: readonly PlanListing[] }>();
+</script>
+
+<template>
+  <ul class="rows">
+    <li v-for="plan in plans" :key="plan.id" class="row">
+      <div class="entry">
+        <RouterLink class="headline" :to="planLink(plan.id)">{{ plan.summary }}</RouterLink>
+        <div class="row muted small">
+          <span class="badge" :data-tone="planTones[plan.state]">{{ words(plan.state) }}</span>
+          <span class="name">{{ some(plan.services, 3) }}</span>
+          <span>{{ plan.operation }} ·</span>
+          <span v-if="plan.state === 'awaiting-approval'">Expires <TimeStamp :time="plan.approval.expiresAt" /></span>
+          <span v-else>Made <TimeStamp :time="plan.createdAt" /></span>
+        </div>
+      </div>
+      <RouterLink v-if="plan.state === 'awaiting-approval'" class="button primary" :to="planLink(plan.id)"
+        >Review<AppIcon name="arrow"
+      /></RouterLink>
+    </li>
+  </ul>
+</template>

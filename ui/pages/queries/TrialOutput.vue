@@ -1,0 +1,57 @@
+<script setup lang="ts">
+import type { PreviewOutput } from '../../../app/api/types.js';
+import EmptyState from '../../components/EmptyState.vue';
+import PanelCard from '../../components/PanelCard.vue';
+import TimeStamp from '../../components/TimeStamp.vue';
+import { bytes, count } from '../../lib/quantities.js';
+
+const props = defineProps<{ output: PreviewOutput }>();
+const exact = new Intl.NumberFormat('en', {
+  maximumSignificantDigits: 6,
+  maximumFractionDigits: 0,
+  roundingPriority: 'morePrecision',
+} as Intl.NumberFormatOptions);
+const isNumber = (index: number): boolean => ['integer', 'double'].includes(props.output.columns[index]!.type);
+
+function describe({ yields, rows, total }: PreviewOutput): string {
+  const size = rows.length < total ? `${rows.length} of ${count(total, 'row')}` : count(total, 'row');
+  return yields === 'relation' ? `${size}, as it stands now` : `${size}, newest first`;
+}
+</script>
+
+<template>
+  <PanelCard :title="output.name" :about="describe(output)" flush>
+    <template #tools
+      ><span class="muted small" :title="`Its bound: ${output.memoryBound}`"
+        >{{ bytes(output.memoryBytes) }} of memory</span
+      ></template
+    >
+    <EmptyState v-if="output.rows.length === 0" title="No rows" icon="search"
+      >Rows appear here as soon as the data satisfy the query.</EmptyState
+    >
+    <table v-else>
+      <thead>
+        <tr>
+          <th v-for="({ name }, index) in output.columns" :key="index" :class="{ number: isNumber(index) }">
+            {{ name }}
+          </th>
+        </tr>
+      </thead>
+      <tbody>
+        <tr v-for="(cells, row) in output.rows" :key="row">
+          <td v-for="(cell, index) in cells" :key="index" :class="{ number: isNumber(index) }">
+            <span v-if="cell === null" class="muted">null</span>
+            <TimeStamp v-else-if="output.columns[index]!.type === 'timestamp'" :time="String(cell)" exact />
+            <template v-else>{{ typeof cell === 'number' ? exact.format(cell) : cell }}</template>
+          </td>
+        </tr>
+      </tbody>
+    </table>
+  </PanelCard>
+</template>
+
+<style scoped>
+td {
+  padding-block: 6px;
+}
+</style>

@@ -1,0 +1,111 @@
+<script setup lang="ts">
+import { computed, onScopeDispose, ref, watch } from 'vue';
+import { useRoute, useRouter } from 'vue-router';
+import type { QueryPreview } from '../../../app/api/types.js';
+import ChoiceBar from '../../components/ChoiceBar.vue';
+import NoticeBar from '../../components/NoticeBar.vue';
+import PanelCard from '../../components/PanelCard.vue';
+import WhenLoaded from '../../components/WhenLoaded.vue';
+import CodeEditor from '../../editor/CodeEditor.vue';
+import { cqlSupport } from '../../editor/languages.js';
+import { request } from '../../lib/api.js';
+import { fileLink } from '../../lib/links.js';
+import { useLive, type Live } from '../../lib/live.js';
+import { count } from '../../lib/quantities.js';
+import { MINUTE } from '../../lib/time.js';
+import { examples } from './examples.js';
+import QueriesHeader from './QueriesHeader.vue';
+import TrialOutput from './TrialOutput.vue';
+
+const TYPING_PAUSE_MS = 600;
+/** A costly query is run less often, so that it takes a small share of a core. */
+const REST_FACTOR = 8;
+
+// The text is kept in the URL's fragment, which has no limit of length and reaches no log.
+const route = useRoute();
+const router = useRouter();
+const tried = computed(() => route.hash.slice(1) || examples['Busiest servers']);
+const text = ref(tried.value);
+const last = computed(() => String(route.query.last ?? '15m'));
+const run = (span = last.value): void => void router.replace({ query: { last: span }, hash: `#${text.value || ' '}` });
+
+let timer: ReturnType<typeof setTimeout> | undefined;
+watch(text, () => {
+  clearTimeout(timer);
+  timer = setTimeout(() => run(), TYPING_PAUSE_MS);
+});
+onScopeDispose(() => clearTimeout(timer));
+
+const preview: Live<QueryPreview> = useLive(
+  () => `${last.value} ${tried.value}`,
+  () => (preview.refusal ? 10 * MINUTE : Math.max(3000, REST_FACTOR * (preview.data?.tookMs ?? 0))),
+  (_, signal) => request('POST', '/queries/preview', { cql: tried.value, from: `now-${last.value}` }, signal),
+);
+const sources = computed(() => JSON.stringify(preview.data?.sources ?? {}));
+const language = computed(() => cqlSupport(JSON.parse(sources.value)));
+</script>
+
+<template>
+  <QueriesHeader />
+  <div class="with-aside">
+    <div class="stack">
+      <PanelCard title="CQL" about="Runs as you type, on stored rows" class="editor" flush>
+        <template #tools>
+          <ChoiceBar
+            label="Rows of the last"
+            :choices="{ '5m': '5m', '15m': '15m', '1h': '1h', '24h': '24h' }"
+            :model-value="last as '5m'"
+            @update:model-value="run"
+          />
+        </template>
+        <CodeEditor
+          v-model="text"
+          label="CQL to try"
+          :language="language"
+          :faults="preview.data?.faults"
+          @submit="run()"
+        />
+      </PanelCard>
+      <WhenLoaded v-slot="{ data }" :live="preview">
+        <NoticeBar v-for="(fault, index) in data.faults" :key="index" tone="bad"
+          >Line {{ fault.line }}: {{ fault.message }}</NoticeBar
+        >
+        <NoticeBar v-if="data.stopped" tone="warn">{{ data.stopped }}</NoticeBar>
+        <TrialOutput v-for="output in data.outputs" :key="output.name" :output="output" />
+        <p v-if="data.outputs.length > 0" class="muted small">
+          Read {{ count(data.rowsRead, 'row') }} in {{ data.tookMs }} ms. To keep a query running, put it in a
+          <RouterLink :to="fileLink('queries.cql')">.cql file of the site</RouterLink>.
+        </p>
+      </WhenLoaded>
+    </div>
+    <div class="stack">
+      <PanelCard title="Examples">
+        <div class="row">
+          <button v-for="(cql, title) in examples" :key="title" class="button compact" @click="text = cql">
+            {{ title }}
+          </button>
+        </div>
+      </PanelCard>
+      <PanelCard v-if="preview.data" title="What a query can read">
+        <div>
+          <details v-for="(columns, name) in preview.data.sources" :key="name" :open="name === 'samples'">
+            <summary>{{ name }}</summary>
+            <p class="muted small">{{ columns.join(', ') }}</p>
+          </details>
+        </div>
+      </PanelCard>
+    </div>
+  </div>
+</template>
+
+<style scoped>
+.editor {
+  --editor-height: 220px;
+}
+summary {
+  padding: 3px 0;
+}
+details p {
+  padding: 0 0 6px 14px;
+}
+</style>
