@@ -38,7 +38,7 @@ export class Engine {
       throw new EngineError('The slack must be zero or more milliseconds.');
     if (options.start !== undefined) this.closed = instantOf(options.start, 'The start') - 1;
     this.catalog = new Catalog(libraryOf(options));
-    this.rounds = new Rounds(this.catalog);
+    this.rounds = new Rounds(this.catalog, options.onRun);
   }
 
   /** The last closed instant; -Infinity at first. */
@@ -67,6 +67,14 @@ export class Engine {
     if (!this.isAdvancing) this.arrange();
   }
 
+  /** Stops a query and those that read it, and frees their state, as an overrun budget does. */
+  suspend(name: string, reason: string): void {
+    const entry = this.catalog.get(name);
+    if (entry.kind !== 'query')
+      throw new EngineError(`"${entry.name}" is a ${entry.kind}; only a query can be suspended.`);
+    this.report(this.stop(new Map([[entry, reason || 'it was asked to stop']])));
+  }
+
   /** Starts a suspended query again, with empty windows. */
   resume(name: string): void {
     const entry = this.catalog.get(name);
@@ -93,7 +101,7 @@ export class Engine {
   }
 
   /** Rows may come in any order. Returns how many were late. Rows for a table are inserted. */
-  push(stream: string, rows: readonly Row[] | Batch): number {
+  push(stream: string, rows: readonly object[] | Batch): number {
     const entry = this.catalog.get(stream);
     if (entry.kind === 'query') throw new EngineError(`"${entry.name}" is a query; only streams and tables take rows.`);
     const source = entry.view!.port.owner;
@@ -102,7 +110,7 @@ export class Engine {
       return 0;
     }
     this.arrange();
-    const late = source.push(rows, this.closed);
+    const late = source.push(rows as readonly Row[] | Batch, this.closed);
     this.hasInput = true;
     if (late.length > 0) this.options.onLate?.(entry.name, late);
     const { slack } = this.options;
@@ -112,17 +120,17 @@ export class Engine {
   }
 
   /** Table changes take effect at `at`, by default the next instant. */
-  insert(table: string, rows: readonly Row[] | Batch, at?: number): void {
+  insert(table: string, rows: readonly object[] | Batch, at?: number): void {
     this.edit(table, 'insert', rows, at);
   }
 
   /** Deletes every row that agrees with one of `rows` in the columns that it names. */
-  delete(table: string, rows: readonly Row[], at?: number): void {
+  delete(table: string, rows: readonly object[], at?: number): void {
     this.edit(table, 'delete', rows, at);
   }
 
   /** Only the difference reaches the queries. */
-  replace(table: string, rows: readonly Row[] | Batch, at?: number): void {
+  replace(table: string, rows: readonly object[] | Batch, at?: number): void {
     this.edit(table, 'replace', rows, at);
   }
 
@@ -221,12 +229,21 @@ export class Engine {
     const until = this.rounds.endOfRound(from, target);
     const stopped = this.rounds.run(from, until, faults);
     this.closed = until;
-    const suspended = stopped.size > 0 ? this.catalog.suspend(stopped) : [];
-    if (suspended.length > 0) this.isArranged = false;
+    const suspended = this.stop(stopped);
     this.delivery.deliver(this.catalog.graph.dictionary, faults);
-    for (const { name, suspension } of suspended) this.options.onSuspend?.(name, suspension!);
+    this.report(suspended);
     this.arrange();
     this.catalog.graph.sweepTextsIfDue();
+  }
+
+  private stop(reasons: ReadonlyMap<Entry, string>): Entry[] {
+    if (reasons.size === 0) return [];
+    this.isArranged = false;
+    return this.catalog.suspend(reasons);
+  }
+
+  private report(suspended: readonly Entry[]): void {
+    for (const { name, suspension } of suspended) this.options.onSuspend?.(name, suspension!);
   }
 
   private arrange(): void {
@@ -248,13 +265,13 @@ export class Engine {
     };
   }
 
-  private edit(table: string, kind: EditKind, rows: readonly Row[] | Batch, at: number | undefined): void {
+  private edit(table: string, kind: EditKind, rows: readonly object[] | Batch, at: number | undefined): void {
     const entry = this.catalog.get(table);
     if (entry.kind !== 'table') throw new EngineError(`"${entry.name}" is a ${entry.kind}, not a table.`);
     const instant = at === undefined ? this.birth : instantOf(at, 'The instant of a change');
     if (at !== undefined && instant <= this.closed)
       throw new EngineError(`"${entry.name}" cannot change at ${new Date(instant).toISOString()}, which is past.`);
-    (entry.view!.port.owner as TableSource).edit(kind, rows, instant);
+    (entry.view!.port.owner as TableSource).edit(kind, rows as readonly Row[] | Batch, instant);
     this.hasInput = true;
   }
 

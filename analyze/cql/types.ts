@@ -21,6 +21,8 @@ export interface EngineOptions {
   readonly functions?: Readonly<Record<string, FunctionDefinition>>;
   /** Gets the rows that came after their instant had closed. */
   readonly onLate?: (stream: string, rows: Row[]) => void;
+  /** Gets the name of a query with a budget as it starts to run, and undefined when none is running: for a watchdog. */
+  readonly onRun?: (query: string | undefined) => void;
   readonly onSuspend?: (query: string, reason: string) => void;
 }
 

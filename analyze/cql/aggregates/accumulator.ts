@@ -2,7 +2,18 @@ import { digest, type Term } from '../planner/term.js';
 import type { AggregateDefinition } from '../types.js';
 
 export type AccumulatorKind =
-  'count' | 'sum' | 'products' | 'min' | 'max' | 'first' | 'last' | 'quantile' | 'rank' | 'increase' | 'custom';
+  | 'count'
+  | 'sum'
+  | 'products'
+  | 'spread'
+  | 'min'
+  | 'max'
+  | 'first'
+  | 'last'
+  | 'quantile'
+  | 'rank'
+  | 'increase'
+  | 'custom';
 
 export interface CustomAggregate {
   readonly name: string;

@@ -31,6 +31,8 @@ export interface AccumulatorCode {
   /** Runs on a record of zeros. */
   init?(kernel: Kernel, group: Group): void;
   update(kernel: Kernel, group: Group, values: readonly string[], sign: 1 | -1): void;
+  /** A quicker way to take one row out and put one in, when neither has a NULL. */
+  replace?(kernel: Kernel, group: Group, old: readonly string[], values: readonly string[]): void;
   read(kernel: Kernel, group: Group, part: number): string;
 }
 
@@ -41,6 +43,7 @@ function countCode({ key, args }: Accumulator): AccumulatorCode {
   if (args.length === 0) return { fields: [], update: () => {}, read: (_, group) => group.field(ROWS) };
   return {
     fields: namedFields(key),
+    replace: () => {},
     update: (kernel, group, [x], sign) => kernel.line(`if (${x} === ${x}) ${group.field(key)} += ${sign};`),
     read: (_, group) => group.field(key),
   };
@@ -49,24 +52,37 @@ function countCode({ key, args }: Accumulator): AccumulatorCode {
 function sumCode(name: string, owner: Operator): AccumulatorCode {
   const wide = owner.keep(name, new WideSums());
   const low = `${name} low`;
+  const change = (kernel: Kernel, group: Group, changes: readonly (readonly [value: string, sign: number])[]): void => {
+    let [high, rest] = [kernel.define(group.field(name)), kernel.define(group.field(low))];
+    const checks = changes.map(([value, sign]) => {
+      const x = sign > 0 ? value : kernel.define(`-${value}`);
+      const [before, sum] = [rest, kernel.define(`${high} + ${x}`)];
+      const error = emitSumError(kernel, high, x, sum);
+      [high, rest] = [sum, kernel.define(`${before} + ${error}`)];
+      // Both differences come out right only if that last addition lost nothing, and nothing is NaN or infinite.
+      return `${rest} - ${before} === ${error} && ${rest} - ${error} === ${before}`;
+    });
+    kernel.line(`if (${checks.join(' && ')}) { ${group.field(name)} = ${high}; ${group.field(low)} = ${rest}; }`);
+    kernel.block('else', () => {
+      for (const [x, sign] of changes)
+        kernel.line(
+          `if (${x} === ${x}) ${kernel.slot(wide)}.change(${group.data}, ${group.offset(name)}, ${group.slot}, ${x}, ${sign});`,
+        );
+    });
+  };
   return {
     fields: namedFields(name, low),
-    update(kernel, group, values, sign) {
-      for (const value of values) {
-        const x = sign > 0 ? value : kernel.define(`-${value}`);
-        const [high, rest] = [kernel.define(group.field(name)), kernel.define(group.field(low))];
-        const sum = kernel.define(`${high} + ${x}`);
-        const error = emitSumError(kernel, high, x, sum);
-        const errors = kernel.define(`${rest} + ${error}`);
-        // Both differences come out right only if that last addition lost nothing, and nothing is NaN or infinite.
-        kernel.line(`if (${errors} - ${rest} === ${error} && ${errors} - ${error} === ${rest}) {`);
-        kernel.line(`${group.field(name)} = ${sum}; ${group.field(low)} = ${errors};`);
-        kernel.line(`} else if (${x} === ${x})`);
-        kernel.line(
-          `${kernel.slot(wide)}.change(${group.data}, ${group.offset(name)}, ${group.slot}, ${value}, ${sign});`,
-        );
-      }
-    },
+    update: (kernel, group, values, sign) =>
+      change(
+        kernel,
+        group,
+        values.map((value) => [value, sign]),
+      ),
+    replace: (kernel, group, [old], [value]) =>
+      change(kernel, group, [
+        [old!, -1],
+        [value!, 1],
+      ]),
     read(kernel, group, part) {
       const [high, rest] = [kernel.define(group.field(name)), kernel.define(group.field(low))];
       const sum = kernel.define(`${high} + ${rest}`);
@@ -78,12 +94,19 @@ function sumCode(name: string, owner: Operator): AccumulatorCode {
 
 function productsCode({ key }: Accumulator, owner: Operator): AccumulatorCode {
   const [products, errors] = [sumCode(key, owner), sumCode(`${key} errors`, owner)];
+  const multiply = (kernel: Kernel, [x, y]: readonly string[]): [string, string] => {
+    const product = kernel.define(`${x} * ${y}`);
+    return [product, emitProductError(kernel, x!, y!, product)];
+  };
   return {
     fields: [...products.fields, ...errors.fields],
-    update(kernel, group, [x, y], sign) {
-      const product = kernel.define(`${x} * ${y}`);
-      products.update(kernel, group, [product], sign);
-      errors.update(kernel, group, [emitProductError(kernel, x!, y!, product)], sign);
+    update: (kernel, group, values, sign) =>
+      multiply(kernel, values).forEach((part, index) => [products, errors][index]!.update(kernel, group, [part], sign)),
+    replace(kernel, group, old, values) {
+      const leaving = multiply(kernel, old);
+      multiply(kernel, values).forEach((part, index) =>
+        [products, errors][index]!.replace!(kernel, group, [leaving[index]!], [part]),
+      );
     },
     read: (kernel, group, part) => (part < 2 ? products : errors).read(kernel, group, part % 2),
   };
@@ -154,6 +177,7 @@ function distinctCode(given: Accumulator, owner: Operator, retraction: Retractio
   const inner = accumulatorCode({ ...given, distinct: false }, owner, retraction === 'none' ? 'none' : 'any');
   return {
     ...inner,
+    replace: undefined,
     perRow: 5 + (inner.perRow ?? 0),
     isPerValue: true,
     held: [copies, ...(inner.held ?? [])],
@@ -172,6 +196,7 @@ export function accumulatorCode(given: Accumulator, owner: Operator, retraction:
   if (kind === 'count') return countCode(given);
   if (kind === 'sum') return sumCode(key, owner);
   if (kind === 'products') return productsCode(given, owner);
+  if (kind === 'spread') throw new Error('A spread needs the window of its rows.');
   if (kind === 'custom') return customCode(given, owner, retraction);
 
   const isText = args[0]!.type === 'text';

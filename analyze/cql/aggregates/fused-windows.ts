@@ -6,6 +6,7 @@ import type { Operator } from '../operators/operator.js';
 import { Deadlines } from '../runtime/deadlines.js';
 import { namedFields } from '../runtime/records.js';
 import { Queue, type Field } from '../runtime/rows.js';
+import type { Accumulator } from './accumulator.js';
 import type { Group } from './emit-accumulator.js';
 import type { Groups } from './groups.js';
 import { Rings } from './rings.js';
@@ -25,8 +26,17 @@ export interface FusedWindow {
 export const SEEN = 'seen';
 const IDLE_AT = 'idle at';
 
-export function windowFields(shape: WindowShape | undefined, isPartitioned: boolean): Field[] {
-  if (shape?.kind !== 'rows' || !isPartitioned) return [];
+/** The number of a group's newest row, among all that a queue has had. */
+const NEWEST = 'newest';
+
+const needsRows = (accumulators: readonly Accumulator[]): boolean => accumulators.some(({ kind }) => kind === 'spread');
+
+export function windowFields(
+  shape: WindowShape | undefined,
+  isPartitioned: boolean,
+  accumulators: readonly Accumulator[],
+): Field[] {
+  if (shape?.kind !== 'rows' || !isPartitioned) return needsRows(accumulators) ? namedFields(NEWEST) : [];
   return shape.idle === undefined ? namedFields(SEEN) : namedFields(SEEN, IDLE_AT);
 }
 
@@ -35,8 +45,15 @@ const inputFields = ({ inputs }: Groups): Field[] =>
 
 /** One queue for all groups: each row with the instant at which it leaves, and its group. */
 function queueWindow(owner: Operator, groups: Groups, limit: { range: number } | { rows: number }): FusedWindow {
-  const queue = owner.keep('window', new Queue([...namedFields('leaves', 'group'), ...inputFields(groups)]));
+  const isLinked = needsRows(groups.spec.accumulators);
+  const links = isLinked ? namedFields('previous') : [];
+  const queue = owner.keep('window', new Queue([...namedFields('leaves', 'group'), ...inputFields(groups), ...links]));
   const { width } = queue;
+  groups.visitRows = (slot, visit) => {
+    const offsetOf = (number: number): number => (number - queue.origin) * width;
+    let at = offsetOf(groups.table.data[slot * groups.table.width + groups.offsetOf(NEWEST)]!);
+    while (visit(queue.data, at + 2)) at = offsetOf(queue.data[at + width - 1]!);
+  };
   const removeWhile = (kernel: Kernel, condition: string): void =>
     kernel.block(`for (; ${condition}; head += ${width})`, () => {
       const row = readerAt('queue', 'head');
@@ -51,7 +68,7 @@ function queueWindow(owner: Operator, groups: Groups, limit: { range: number } |
     ...('range' in limit ? byTime : {}),
     open(kernel, cursor) {
       const name = kernel.slot(queue);
-      kernel.line(`${name}.reserve(${cursor.remaining});`);
+      kernel.line(`${name}.reserve(${cursor.remaining}); let number = ${name}.origin + ${name}.length;`);
       kernel.line(`const queue = ${name}.data; let head = ${name}.head * ${width}, tail = ${name}.length * ${width};`);
     },
     close: (kernel) =>
@@ -64,6 +81,8 @@ function queueWindow(owner: Operator, groups: Groups, limit: { range: number } |
         group.slot,
         ...values,
       ]);
+      if (isLinked)
+        kernel.line(`queue[tail + ${width - 1}] = ${group.field(NEWEST)}; ${group.field(NEWEST)} = number++;`);
       kernel.line(`tail += ${width};`);
       groups.update(kernel, group, values, 1);
       if ('rows' in limit) removeWhile(kernel, `tail - head > ${kernel.slot(limit.rows * width)}`);
@@ -74,18 +93,17 @@ function queueWindow(owner: Operator, groups: Groups, limit: { range: number } |
 /** The last rows of each group. SEEN counts up to `rows` as the ring fills, then cycles up to twice that. */
 function ringWindow(owner: Operator, groups: Groups, rows: number): FusedWindow {
   const rings = owner.keep('window', new Rings(inputFields(groups), rows, groups.table));
+  groups.visitRows = (slot, visit) => rings.visit(slot, visit);
   return {
-    open: (kernel) => kernel.line(`const rings = ${kernel.slot(rings)}.fitted();`),
+    open: (kernel) => rings.open(kernel),
     admit(kernel, group, values) {
       const seen = kernel.define(`${group.field(SEEN)} | 0`);
       const at = kernel.define(rings.offset(group.slot, `(${seen} < ${rows} ? ${seen} : ${seen} - ${rows})`));
       kernel.line(`${group.field(SEEN)} = ${seen} === ${2 * rows - 1} ? ${rows} : ${seen} + 1;`);
-      kernel.block(`if (${seen} >= ${rows})`, () => {
-        const oldest = values.map((_, index) => kernel.define(`rings[${at} + ${index}]`));
-        groups.update(kernel, group, oldest, -1);
-      });
+      const oldest = values.map((_, index) => kernel.define(`rings[${at} + ${index}]`));
       kernel.assign('rings', at, values);
-      groups.update(kernel, group, values, 1);
+      kernel.block(`if (${seen} >= ${rows})`, () => groups.replace(kernel, group, oldest, values));
+      kernel.block('else', () => groups.update(kernel, group, values, 1));
     },
   };
 }

@@ -1,12 +1,14 @@
-import type { Kernel, RowReader } from '../compiler/kernel.js';
+import { anyNull, type Kernel, type RowReader } from '../compiler/kernel.js';
 import type { Operator } from '../operators/operator.js';
 import { distinctTerms, type Term } from '../planner/term.js';
 import { Keyed, namedFields, valueFields } from '../runtime/records.js';
 import type { Field } from '../runtime/rows.js';
 import { inputsOf, type Accumulator, type Retraction } from './accumulator.js';
 import { accumulatorCode, ROWS, type AccumulatorCode, type Group } from './emit-accumulator.js';
+import { spreadCode } from './spread.js';
 
 const TOUCHED = 'touched';
+const NO_ROW: RowReader = () => 'NaN';
 
 export interface GroupsSpec {
   readonly keys: readonly Term[];
@@ -24,6 +26,8 @@ export class Groups {
   /** What a window must keep of a row in order to take it out again. */
   readonly inputs: readonly Term[];
   readonly codes: ReadonlyMap<string, AccumulatorCode>;
+  /** Set by a window that keeps rows: goes back through a group's rows until `visit` returns false. */
+  visitRows: ((slot: number, visit: (data: Float64Array, at: number) => boolean) => void) | undefined;
   private readonly offsets: ReadonlyMap<string, number>;
   private readonly firstCleared: number;
 
@@ -32,7 +36,11 @@ export class Groups {
     readonly spec: GroupsSpec,
   ) {
     const { keys, accumulators, retraction, gate, otherFields } = spec;
-    this.codes = new Map(accumulators.map((each) => [each.key, accumulatorCode(each, owner, retraction)]));
+    const codeFor = (each: Accumulator): AccumulatorCode =>
+      each.kind === 'spread'
+        ? spreadCode(each, (slot, count) => this.windowValues(each.args[0]!, slot, count))
+        : accumulatorCode(each, owner, retraction);
+    this.codes = new Map(accumulators.map((each) => [each.key, codeFor(each)]));
     const kept = [...valueFields('key ', keys), ...otherFields, { name: TOUCHED }];
     const fields = [...kept, ...namedFields(ROWS), ...[...this.codes.values()].flatMap((code) => code.fields)];
     this.firstCleared = kept.length;
@@ -44,7 +52,7 @@ export class Groups {
 
   /** `data` names the table's current array. */
   at(kernel: Kernel, data: string, slot: string): Group {
-    const base = kernel.define(`${slot} * ${this.table.width}`);
+    const base = kernel.define(`Math.imul(${slot}, ${this.table.width})`);
     const offset = (name: string): string => `${base} + ${this.offsets.get(name)}`;
     return { slot, data, offset, field: (name) => `${data}[${offset(name)}]` };
   }
@@ -66,16 +74,40 @@ export class Groups {
 
   /** Adds or removes a row, given as the values of `inputs`. */
   update(kernel: Kernel, group: Group, values: readonly string[], sign: 1 | -1): void {
-    const noRow: RowReader = () => 'NaN';
-    const valueOf = (term: Term): string =>
-      values[this.inputs.findIndex(({ key }) => key === term.key)] ?? kernel.value(term, noRow);
     const { gate, accumulators } = this.spec;
-    kernel.block(gate ? `if (${valueOf(gate)} === 1)` : '', () => {
+    kernel.block(gate ? `if (${this.pick(kernel, [gate], values)} === 1)` : '', () => {
       kernel.line(`${group.field(ROWS)} += ${sign};`);
       for (const each of accumulators)
-        this.codes.get(each.key)!.update(kernel, group, inputsOf(each).map(valueOf), sign);
+        this.codes.get(each.key)!.update(kernel, group, this.pick(kernel, inputsOf(each), values), sign);
       this.touch(kernel, group);
     });
+  }
+
+  /** Takes one row out and puts another in. */
+  replace(kernel: Kernel, group: Group, old: readonly string[], values: readonly string[]): void {
+    const { gate, accumulators } = this.spec;
+    const passes = gate ? [old, values].map((row) => ` && ${this.pick(kernel, [gate], row)} === 1`).join('') : '';
+    const used = [old, values].flatMap((row) => this.pick(kernel, distinctTerms(accumulators.flatMap(inputsOf)), row));
+    kernel.block(`if (!(${anyNull(used)})${passes})`, () => {
+      for (const each of accumulators) {
+        const code = this.codes.get(each.key)!;
+        const [leaving, entering] = [this.pick(kernel, inputsOf(each), old), this.pick(kernel, inputsOf(each), values)];
+        if (code.replace) code.replace(kernel, group, leaving, entering);
+        else {
+          code.update(kernel, group, leaving, -1);
+          code.update(kernel, group, entering, 1);
+        }
+      }
+      this.touch(kernel, group);
+    });
+    kernel.block('else', () => {
+      this.update(kernel, group, old, -1);
+      this.update(kernel, group, values, 1);
+    });
+  }
+
+  offsetOf(name: string): number {
+    return this.offsets.get(name)!;
   }
 
   /** Frees what the group holds outside its record. */
@@ -98,5 +130,26 @@ export class Groups {
       kernel.line(`if (${table}.hashes[slot] === 0) continue;`);
       body(this.at(kernel, data, 'slot'));
     });
+  }
+
+  /** The terms' values in a row that is given as the values of `inputs`. */
+  private pick(kernel: Kernel, terms: readonly Term[], values: readonly string[]): string[] {
+    return terms.map((term) => values[this.placeOf(term)] ?? kernel.value(term, NO_ROW));
+  }
+
+  private placeOf(term: Term): number {
+    return this.inputs.findIndex(({ key }) => key === term.key);
+  }
+
+  private windowValues(term: Term, slot: number, count: number): number[] {
+    const place = this.placeOf(term);
+    const gate = this.spec.gate ? this.placeOf(this.spec.gate) : -1;
+    const values: number[] = [];
+    if (count === 0) return values;
+    this.visitRows!(slot, (data, at) => {
+      if (!Number.isNaN(data[at + place]) && (gate < 0 || data[at + gate] === 1)) values.push(data[at + place]!);
+      return values.length < count;
+    });
+    return values;
   }
 }

@@ -17,6 +17,7 @@ export class Kernel {
   readonly pinned: number[] = [];
   /** The code that numbers a row, in operators that can. */
   arrival = '';
+  private readonly prologue: string[] = [];
   private readonly lines: string[] = [];
   private readonly slots = new Map<unknown, string>();
   private readonly readers = new Map<RowReader, number>();
@@ -104,37 +105,54 @@ export class Kernel {
     values.forEach((value, index) => this.line(`${data}[${at} + ${index}] = ${value};`));
   }
 
-  /** Looks a key up. Returns the variables for its slot, which is -1 if it is absent, and for its hash. */
-  find(table: Keyed, keys: readonly string[], arrays = this.arraysOf(table)): { slot: string; hash: string } {
-    let hash = this.define('0');
-    keys.forEach((key, index) => {
-      const bits = table.fields[index]!.isText ? `(${key} + 1) | 0` : `${this.slot(bitsOf)}(${key})`;
-      hash = this.define(`${this.slot(mixHash)}(${hash}, ${bits})`);
+  /**
+   * Looks a key up. Returns the variable for its slot, which is -1 if it is absent.
+   * Keys that come in the order in which they first came are found without hashing: in the slot after the last.
+   */
+  find(table: Keyed, keys: readonly string[], arrays = this.arraysOf(table)): string {
+    const { data, buckets, hashes } = arrays;
+    const guess = this.name();
+    this.prologue.push(`let ${guess} = 0;`);
+    const slot = this.variable(guess);
+    const isEqual =
+      keys.map((key, index) => same(`${data}[Math.imul(${slot}, ${table.width}) + ${index}]`, key)).join(' && ') ||
+      'true';
+    this.block(`if (!(${slot} < ${hashes}.length && ${isEqual} && ${hashes}[${slot}] !== 0))`, () => {
+      const bucket = this.variable(`${this.hash(table, keys)} >>> ${this.slot(table)}.shift`);
+      this.line(`while ((${slot} = ${buckets}[${bucket}] - 1) >= 0 && !(${isEqual}))`);
+      this.line(`  ${bucket} = (${bucket} + 1) & (${buckets}.length - 1);`);
     });
-    const { data, buckets, shift } = arrays;
-    const bucket = this.variable(`${hash} >>> ${shift}`);
-    const slot = this.variable('0');
-    const equal = keys.map((key, index) => same(`${data}[${slot} * ${table.width} + ${index}]`, key));
-    this.line(`while ((${slot} = ${buckets}[${bucket}] - 1) >= 0 && !(${equal.join(' && ') || 'true'}))`);
-    this.line(`  ${bucket} = (${bucket} + 1) & (${buckets}.length - 1);`);
-    return { slot, hash };
+    this.line(`${guess} = (${slot} + 1) | 0;`);
+    return slot;
   }
 
-  /** Adds the key that `find` did not find. It may replace the table's arrays. */
-  insert(table: Keyed, keys: readonly string[], { slot, hash }: { slot: string; hash: string }): void {
-    this.line(`${slot} = ${this.slot(table)}.insert(${hash});`);
+  /** Adds the key that `find` did not find, and sets its variable. It may replace the table's arrays. */
+  insert(table: Keyed, keys: readonly string[], slot: string): void {
+    this.line(`${slot} = ${this.slot(table)}.insert(${this.hash(table, keys)}) | 0;`);
     this.assign(this.define(`${this.slot(table)}.data`), `${slot} * ${table.width}`, keys);
   }
 
-  arraysOf(table: Keyed): { data: string; buckets: string; shift: string } {
+  arraysOf(table: Keyed): { data: string; buckets: string; hashes: string } {
     const read = (name: string): string => this.define(`${this.slot(table)}.${name}`);
-    return { data: read('data'), buckets: read('buckets'), shift: read('shift') };
+    return { data: read('data'), buckets: read('buckets'), hashes: read('hashes') };
+  }
+
+  private hash(table: Keyed, keys: readonly string[]): string {
+    return keys.reduce((hash, key, index) => {
+      const bits = table.fields[index]!.isText ? `(${key} + 1) | 0` : `${this.slot(bitsOf)}(${key})`;
+      return `${this.slot(mixHash)}(${hash}, ${bits})`;
+    }, '0');
   }
 
   build<Built>(parameters: string): Built {
     const slots = [...this.slots.values()].map((name, index) => `const ${name} = slots[${index}];`);
+    // As globals, these would be looked up in branches not yet taken, and make V8 box the doubles around them.
+    const body = [...this.prologue, ...this.lines]
+      .join('\n')
+      .replaceAll(/\bNaN\b/g, '(0 / 0)')
+      .replaceAll(/\bInfinity\b/g, '(1 / 0)');
     // Equal source would share one compiled function, which V8 could then not specialise on its slots.
-    const source = `'use strict'; ${slots.join(' ')}\nreturn function kernel${kernelCount++}(${parameters}) {\n${this.lines.join('\n')}\n};`;
+    const source = `'use strict'; ${slots.join(' ')}\nreturn function kernel${kernelCount++}(${parameters}) {\n${body}\n};`;
     return new Function('slots', source)([...this.slots.keys()]) as Built;
   }
 }

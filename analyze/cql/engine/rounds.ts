@@ -27,7 +27,12 @@ export class Rounds {
   private filters: FilterOrder[] = [];
   private readonly filterOrders = new WeakMap<object, FilterOrder>();
 
-  constructor(private readonly catalog: Catalog) {}
+  private announced: string | undefined;
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly onRun: ((query: string | undefined) => void) | undefined,
+  ) {}
 
   /** Call it after queries or subscriptions have changed. */
   arrange(subscribed: readonly Entry[]): void {
@@ -91,6 +96,7 @@ export class Rounds {
         continue;
       }
       try {
+        if (this.onRun) this.announce(this.users.get(operator)![0]?.entry);
         this.step(operator, from, until);
       } catch (error) {
         broken.add(operator);
@@ -100,6 +106,7 @@ export class Rounds {
         if (!users[0]?.entry.options.budget) faults.push(error);
       }
     }
+    this.announce(undefined);
     for (const account of this.running) {
       const reason = stopped.get(account.entry) ?? account.settle(spanMs);
       if (reason) stopped.set(account.entry, reason);
@@ -107,6 +114,11 @@ export class Rounds {
     if (broken.size === 0) for (const filter of this.filters) filter.observe();
     for (const { inputs } of operators) for (const input of inputs) input.primer = undefined;
     return stopped;
+  }
+
+  private announce(entry: Entry | undefined): void {
+    const name = entry?.options.budget && entry.name;
+    if (name !== this.announced) this.onRun?.((this.announced = name));
   }
 
   /** A new operator starts from what the relations that it reads already hold. */

@@ -164,13 +164,14 @@ export class Aggregate extends Operator {
   private prepared(): { groups: Groups; window: FusedWindow } {
     if (this.state) return this.state;
     const { retraction, gate, window, isPartitioned = false, period } = this.spec;
+    const accumulators = accumulatorsOf(this.outputs);
     const otherFields = [
-      ...windowFields(window, isPartitioned),
+      ...windowFields(window, isPartitioned, accumulators),
       ...(period ? [] : this.outputs.flatMap(({ fields }) => fields)),
     ];
     const groups = new Groups(this, {
       keys: this.keys,
-      accumulators: accumulatorsOf(this.outputs),
+      accumulators,
       retraction,
       gate,
       otherFields,
@@ -185,7 +186,7 @@ export class Aggregate extends Operator {
     const table = kernel.slot(groups.table);
     const cursor = new Cursor(kernel, this.inputs[0]!);
     kernel.line(
-      `let touchedCount = ${table}.touchedCount, time = ${kernel.slot(this.variables)}.periodEnd, isDone = false;`,
+      `const last = +until; let touchedCount = ${table}.touchedCount | 0, time = +${kernel.slot(this.variables)}.periodEnd, isDone = false;`,
     );
     // The arrays are constants in the inner loop, which is left and begun again when the table must grow.
     kernel.block('while (!isDone)', () => {
@@ -198,7 +199,7 @@ export class Aggregate extends Operator {
           const group = groups.at(kernel, 'data', kernel.define(`${table}.insert(0)`));
           groups.init(kernel, group);
           groups.touch(kernel, group);
-          kernel.line('time = from;');
+          kernel.line('time = +from;');
         });
       kernel.block('instants: for (;;)', () => {
         const next =
@@ -208,11 +209,11 @@ export class Aggregate extends Operator {
         kernel.block('if (touchedCount === 0)', () => {
           kernel.line(`time = ${next};`);
           if (window.due) kernel.line(`{ const due = ${window.due(kernel)}; if (due < time) time = due; }`);
-          if (!period) kernel.line('if (time > until) { isDone = true; break; }');
+          if (!period) kernel.line('if (time > last) { isDone = true; break; }');
         });
         window.expire?.(kernel);
         cursor.forEach('time', () => this.writeRow(kernel, cursor, arrays));
-        if (period) kernel.line('if (time > until) { isDone = true; break; }');
+        if (period) kernel.line('if (time > last) { isDone = true; break; }');
         this.writeResults(kernel);
       });
       window.close?.(kernel);
@@ -224,14 +225,14 @@ export class Aggregate extends Operator {
     const { groups, window } = this.prepared();
     const keys = kernel.values(this.keys, cursor.row);
     const found = kernel.find(groups.table, keys, arrays);
-    kernel.block(`if (${found.slot} < 0)`, () => {
+    kernel.block(`if (${found} < 0)`, () => {
       kernel.line(`if (${kernel.slot(groups.table)}.isFull) break instants;`);
       kernel.insert(groups.table, keys, found);
-      const group = groups.at(kernel, 'data', found.slot);
+      const group = groups.at(kernel, 'data', found);
       groups.init(kernel, group);
       groups.touch(kernel, group);
     });
-    window.admit(kernel, groups.at(kernel, 'data', found.slot), kernel.values(groups.inputs, cursor.row), cursor);
+    window.admit(kernel, groups.at(kernel, 'data', found), kernel.values(groups.inputs, cursor.row), cursor);
   }
 
   private writeResults(kernel: Kernel): void {

@@ -95,9 +95,7 @@ export class Join extends CompiledOperator {
 
     kernel.line('let partners = 0;');
     if (index === 0 || !spec.isLookup) {
-      kernel.block(`if (${found.slot} >= 0 && !(${anyNull(key)}))`, () =>
-        this.writeProbe(kernel, index, own, found.slot),
-      );
+      kernel.block(`if (${found} >= 0 && !(${anyNull(key)}))`, () => this.writeProbe(kernel, index, own, found));
       if (side.isOuter)
         kernel.block('if (partners === 0)', () => this.writeResult(kernel, this.pair(index, own, NULLS), 'sign'));
     }
@@ -105,18 +103,18 @@ export class Join extends CompiledOperator {
 
     const values = kernel.values(terms, cursor.row);
     const row = kernel.find(side.rows, values);
-    kernel.block(`if (${row.slot} < 0)`, () => {
-      kernel.block(`if (${found.slot} < 0)`, () => kernel.insert(keys, key, found));
+    kernel.block(`if (${row} < 0)`, () => {
+      kernel.block(`if (${found} < 0)`, () => kernel.insert(keys, key, found));
       kernel.insert(side.rows, values, row);
-      kernel.line(`${kernel.slot(side.chains)}.link(${row.slot}, ${found.slot});`);
+      kernel.line(`${kernel.slot(side.chains)}.link(${row}, ${found});`);
     });
     const counts = readerAt(
       kernel.define(`${kernel.slot(side.rows)}.data`),
-      `${row.slot} * ${side.rows.width} + ${terms.length}`,
+      `${row} * ${side.rows.width} + ${terms.length}`,
     );
     kernel.line(`${counts(1)} = partners;`);
     kernel.block(`if ((${counts(0)} += sign) === 0)`, () =>
-      kernel.line(`${kernel.slot(side.chains)}.unlink(${row.slot}); ${kernel.slot(side.rows)}.release(${row.slot});`),
+      kernel.line(`${kernel.slot(side.chains)}.unlink(${row}); ${kernel.slot(side.rows)}.release(${row});`),
     );
   }
 

@@ -126,9 +126,9 @@ export class Match extends CompiledOperator {
     const key = kernel.values(ownKeys, own);
     kernel.line(`if (${anyNull(key)}) continue;`);
     const found = kernel.find(keys, key);
-    kernel.line(`if (${found.slot} < 0) continue;`);
+    kernel.line(`if (${found} < 0) continue;`);
     kernel.block(
-      `for (let link = ${kernel.slot(keys)}.data[${found.slot} * ${keys.width} + ${headAt}] | 0; link !== 0; )`,
+      `for (let link = ${kernel.slot(keys)}.data[${found} * ${keys.width} + ${headAt}] | 0; link !== 0; )`,
       () => {
         kernel.line('const slot = link - 1;');
         const partial = this.partial(kernel);
@@ -158,8 +158,8 @@ export class Match extends CompiledOperator {
       const index = this.indexes[next]!;
       const key = kernel.values(this.spec.steps[next]!.earlierKeys, matched);
       const found = kernel.find(index.keys, key);
-      kernel.block(`if (${found.slot} < 0)`, () => kernel.insert(index.keys, key, found));
-      kernel.line(`${kernel.slot(index)}.link(slot, ${found.slot});`);
+      kernel.block(`if (${found} < 0)`, () => kernel.insert(index.keys, key, found));
+      kernel.line(`${kernel.slot(index)}.link(slot, ${found});`);
     }
   }
 

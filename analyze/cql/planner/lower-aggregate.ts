@@ -4,7 +4,19 @@ import { keysExtent, spanExtent, streamExtent, type Extent } from './extent.js';
 import { changesOf, extentOf, viewOf, type Builder, type Feed, type PendingWindow } from './feed.js';
 import type { Lowering } from './lower.js';
 import type { PlanOf } from './plan.js';
-import { allOf, describeAll, distinctTerms, field, fieldsIn, keysOf, moveFields, type Term } from './term.js';
+import {
+  allOf,
+  call,
+  constant,
+  describeAll,
+  distinctTerms,
+  field,
+  fieldsIn,
+  keysOf,
+  moveFields,
+  NULL,
+} from './term.js';
+import { withArguments, type Term } from './term.js';
 
 /** Longer windows by count grow with their rows instead of having a ring made whole for each key. */
 const MAX_RING_ROWS = 1024;
@@ -39,20 +51,60 @@ function over(feed: Feed, grouped: Grouped): Grouped {
   };
 }
 
+/** Drops the readings that nothing uses. */
+function pruned({ keys, readings, where, terms }: Grouped): Grouped {
+  const used = fieldsIn([...where, ...terms]).filter(({ index }) => index >= keys.length);
+  const compact = (all: readonly Term[]): Term[] =>
+    moveFields(all, (from) =>
+      from < keys.length ? from : keys.length + used.findIndex(({ index }) => index === from),
+    );
+  return {
+    keys,
+    readings: used.map(({ index }) => readings[index - keys.length]!),
+    where: compact(where),
+    terms: compact(terms),
+  };
+}
+
+/** Below this sum, no square overflows. */
+const TAME_SUM = constant(1e150, 'double');
+
+/** A variance that only decides a HAVING needs no exact sums, where the window is at hand to correct it. */
+function withSpreads(grouped: Grouped): Grouped {
+  const { keys, terms } = grouped;
+  const readings = [...grouped.readings];
+  const shown = keysOf(fieldsIn(terms));
+  const rewrite = (term: Term): Term => {
+    if (term.kind !== 'call') return term;
+    if (term.name !== 'comoment') return withArguments(term, term.args.map(rewrite));
+    const [sum, products] = [term.args[1]!, term.args[5]!];
+    const { args, distinct } = readings[fieldsIn([products])[0]!.index - keys.length]!.accumulator;
+    const [x, y] = args as [Term, Term];
+    const counted = readings[fieldsIn([term.args[0]!])[0]!.index - keys.length]!.accumulator.args[0]!;
+    if (distinct || x.kind === 'constant' || x.key !== y.key || x.key !== counted.key || shown.includes(products.key))
+      return term;
+    const spread = accumulator({ kind: 'spread', args: [x] });
+    const known = readings.findIndex((reading) => reading.accumulator.key === spread.key);
+    const index = known >= 0 ? known : readings.push({ accumulator: spread, part: 0 }) - 1;
+    const isTame = call('<', 'boolean', [call('abs', 'double', [sum]), TAME_SUM]);
+    // The last term keeps the count among the readings, since the spread reads it too.
+    return call('case', 'double', [
+      isTame,
+      field(keys.length + index, 'double', 'spread'),
+      call('*', 'double', [term.args[0]!, NULL]),
+    ]);
+  };
+  return pruned({ ...grouped, where: grouped.where.map(rewrite), readings });
+}
+
 export function lowerAggregate(
   { builder, lower }: Lowering,
   plan: PlanOf<'aggregate'>,
   where: readonly Term[],
   terms: readonly Term[],
 ): Feed {
-  const { keys } = plan;
-  const used = fieldsIn([...where, ...terms]).filter(({ index }) => index >= keys.length);
-  const compact = (all: readonly Term[]): Term[] =>
-    moveFields(all, (from) =>
-      from < keys.length ? from : keys.length + used.findIndex(({ index }) => index === from),
-    );
-  const readings = used.map(({ index }) => plan.readings[index - keys.length]!);
-  const numbered = { keys, readings, where: compact(where), terms: compact(terms) };
+  const numbered = pruned({ keys: plan.keys, readings: plan.readings, where, terms });
+  const { readings } = numbered;
   const unnumbered = {
     ...numbered,
     readings: mapReadings(readings, (each) =>
@@ -104,7 +156,8 @@ function aggregate(
   spec: AggregateSpec,
   extent: Extent = extentOf(feed),
 ): Feed {
-  const { keys, readings, where, terms } = over(feed, grouped);
+  const hasRows = spec.window !== undefined && spec.retraction === 'fifo';
+  const { keys, readings, where, terms } = hasRows ? withSpreads(over(feed, grouped)) : over(feed, grouped);
   const input = { port: feed.port, where: feed.where, terms: keys, extent };
   const outlet = { readings, where, terms };
   const operator = builder.add(

@@ -75,8 +75,12 @@ export function call(name: string, type: ValueType, args: readonly Term[], scala
 export function substitute(term: Term, fields: readonly (Term | undefined)[]): Term {
   if (term.kind === 'field') return fields[term.index]!;
   if (term.kind !== 'call') return term;
-  const result = call(term.name, term.type, substituteAll(term.args, fields), term.scalar);
-  return result.kind === 'call' && term.label ? { ...result, label: term.label } : result;
+  return withArguments(term, substituteAll(term.args, fields));
+}
+
+export function withArguments({ name, type, scalar, label }: CallTerm, args: readonly Term[]): Term {
+  const result = call(name, type, args, scalar);
+  return result.kind === 'call' && label ? { ...result, label } : result;
 }
 
 export const substituteAll = (terms: readonly Term[], fields: readonly (Term | undefined)[]): Term[] =>

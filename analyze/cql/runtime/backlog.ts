@@ -1,4 +1,4 @@
-import { Queue, Rows, type Field, type SavedRecords } from './rows.js';
+import { Queue, Rows, type Field, type SavedQueue } from './rows.js';
 import { copyValues, type Store } from './store.js';
 
 const RADIX_BITS = 11;
@@ -53,7 +53,7 @@ function firstAfter(run: Queue, time: number): number {
  * The rows of a stream that time has not reached. They are kept as a few sorted runs of falling size, so that
  * rows in order cost nothing, and a long slack does not mean sorting everything at each step.
  */
-export class Backlog implements Store<SavedRecords[]> {
+export class Backlog implements Store<SavedQueue[]> {
   private runs: Queue[];
   /** How many rows at the end of the last run are not yet in order. */
   private unsorted = 0;
@@ -126,12 +126,12 @@ export class Backlog implements Store<SavedRecords[]> {
       for (let at = head * width + field; at < length * width; at += width) data[at] = change(data[at]!);
   }
 
-  save(): SavedRecords[] {
+  save(): SavedQueue[] {
     this.settle();
     return this.runs.map((run) => run.save());
   }
 
-  load(saved: SavedRecords[]): void {
+  load(saved: SavedQueue[]): void {
     this.runs = saved.map(() => new Queue(this.fields));
     this.runs.forEach((run, index) => run.load(saved[index]!));
   }

@@ -42,9 +42,8 @@ export class Pool implements Store<SavedPool> {
     this.free.push(slot);
   }
 
-  /** Capacity is a multiple of 8, which the layout of row windows relies on. */
   grow(): void {
-    this.capacity = 8 * Math.ceil((this.end * 1.4 + 1) / 8);
+    this.capacity = Math.ceil(this.end * 1.4) + 4;
     this.data = resized(this.data, this.capacity * this.width);
   }
 

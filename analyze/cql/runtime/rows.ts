@@ -86,9 +86,15 @@ export function loadRecords(fields: readonly Field[], { names, data }: SavedReco
   return loaded;
 }
 
+export interface SavedQueue extends SavedRecords {
+  readonly origin: number;
+}
+
 /** Rows that leave in the order in which they came. Those from `head` to `length` are present. */
-export class Queue extends Rows implements Store<SavedRecords> {
+export class Queue extends Rows implements Store<SavedQueue> {
   head = 0;
+  /** How many rows came before the one at offset 0. */
+  origin = 0;
 
   constructor(private readonly fields: readonly Field[]) {
     super(fields.length);
@@ -111,15 +117,18 @@ export class Queue extends Rows implements Store<SavedRecords> {
     if (isRoomy || wanted > data.length * 1.2 || (size + more) * width > data.length)
       this.data = resized(data.subarray(this.head * width, this.length * width), wanted);
     else data.copyWithin(0, this.head * width, this.length * width);
+    this.origin += this.head;
     this.head = 0;
     this.length = size;
   }
 
-  save(): SavedRecords {
-    return saveRecords(this.fields, this.data.subarray(this.head * this.width, this.length * this.width));
+  save(): SavedQueue {
+    const present = this.data.subarray(this.head * this.width, this.length * this.width);
+    return { ...saveRecords(this.fields, present), origin: this.origin + this.head };
   }
 
-  load(saved: SavedRecords): void {
+  load(saved: SavedQueue): void {
+    this.origin = saved.origin;
     this.data = loadRecords(this.fields, saved);
     this.head = 0;
     this.length = this.data.length / this.width;
