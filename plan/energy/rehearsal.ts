@@ -91,7 +91,9 @@ export class Rehearsal {
       if (verdict === 'limited' || verdict === 'blocked')
         this.objections.set(guard, (this.objections.get(guard) ?? 0) + 1);
     }
-    const run = { plan, open: { ...plan, state: 'running' as const, startedAt: this.now }, dropped: new Set<string>() };
+    const { id, impact, notBefore } = plan;
+    const open: OpenPlan = { id, operation, trigger, impact, notBefore, state: 'running', startedAt: this.now };
+    const run = { plan, open, dropped: new Set<string>() };
     this.#runs.add(run);
     this.#continue(run, 0);
     return decision.state !== 'blocked';

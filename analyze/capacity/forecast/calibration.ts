@@ -33,7 +33,7 @@ const BALANCE_MEMORY_STEPS = 40_000;
 /** The first day's errors are those of a model still learning, and are not held against the weeks after. */
 const STEPS_BEFORE_BALANCE = 1440;
 const REPAYMENT = 0.4;
-/** One step counts for at most this many steps' allowance, so one surge is repaid slowly, through the balance. */
+/** One step counts for at most this many steps' allowance, or an ordinary error, so one surge is repaid slowly, through the balance. */
 const WORST_STEP = 60;
 
 const newTrial = (): Trial => ({ powered: [], unserved: 0 });
@@ -79,7 +79,7 @@ export function calibrate(
 ): void {
   const kept = 1 - 1 / TRIAL_MEMORY_STEPS;
   const ratio = ratioOfTrials(objective);
-  const worst = WORST_STEP * Math.max(objective, 0.001) * load;
+  const worst = Math.max(WORST_STEP * Math.max(objective, 0.001) * load, 1.5 * outlook.forecasts[0]!.spread);
   let leastUse = BOLDEST_USE;
   for (const trial of state.trials) {
     trial.unserved = kept * trial.unserved + Math.min(worst, advance(trial, outlook, load, leastUse, leadSteps));

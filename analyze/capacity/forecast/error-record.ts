@@ -13,6 +13,8 @@ export interface ErrorRecord {
   /** Errors far above the spread, in units of its surge scale. */
   readonly surges: Histogram;
   count: number;
+  /** The latest episode of surges, and the most forecasts that any one has spoiled. */
+  readonly episode: { began: number; surges: number; most: number };
   /** The 5th and 95th percentiles, in spreads. */
   low: number;
   high: number;
@@ -33,12 +35,13 @@ const SURGE_SPREADS = 6;
 const MEMORY_STEPS = 10_000;
 const REFRESH_STEPS = 30;
 const PRIOR_OBSERVATIONS = 10;
-/** One surge is no pattern, and it spoils about this many forecasts. */
-const IGNORED_SURGES = 6;
+/** Surges this soon after a first are the same episode. */
+const EPISODE_STEPS = 60;
 
 export function newErrorRecord(): ErrorRecord {
   const histogram = (): Histogram => ({ counts: new Float32Array(BINS), excess: new Float32Array(BINS) });
-  const record = { ordinary: histogram(), surges: histogram(), count: 0, low: 0, high: 0 };
+  const episode = { began: -Infinity, surges: 0, most: 0 };
+  const record = { ordinary: histogram(), surges: histogram(), episode, count: 0, low: 0, high: 0 };
   for (let bin = 1; bin < BINS - 1; bin++) {
     const heavyTailedDensity = 0.34 * (1 + values[bin]! ** 2 / 5) ** -2.5;
     record.ordinary.counts[bin] = (PRIOR_OBSERVATIONS * heavyTailedDensity * (values[bin + 1]! - values[bin - 1]!)) / 2;
@@ -61,7 +64,8 @@ function refresh(record: ErrorRecord): void {
   let total = 0;
   for (let bin = 0; bin < BINS; bin++) total += (ordinary.counts[bin]! *= kept) + (surges.counts[bin]! *= kept);
   integrate(ordinary, total, 0);
-  integrate(surges, total, IGNORED_SURGES);
+  // One episode is no pattern, so that many of the largest surges are left out.
+  integrate(surges, total, (record.episode.most *= kept) * 1.001);
   for (let bin = 0, below = 0; bin < BINS && below < 0.95 * total; bin++) {
     if (ordinary.counts[bin]! > 0 && values[bin]! <= SURGE_SPREADS) record.high = values[bin]!;
     if (below < 0.05 * total) record.low = values[bin]!;
@@ -74,6 +78,11 @@ export function recordError(record: ErrorRecord, { expected, spread, surgeScale 
   const isSurge = error > SURGE_SPREADS * spread;
   const bin = clamp(Math.round(positionOf(error / (isSurge ? surgeScale : spread))), 0, BINS - 1);
   (isSurge ? record.surges : record.ordinary).counts[bin]!++;
+  if (isSurge) {
+    const { episode, count } = record;
+    if (count - episode.began >= EPISODE_STEPS) [episode.began, episode.surges] = [count, 0];
+    episode.most = Math.max(episode.most, ++episode.surges);
+  }
   if (++record.count % REFRESH_STEPS === 0) refresh(record);
 }
 

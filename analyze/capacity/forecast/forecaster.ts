@@ -2,6 +2,7 @@ import type { Calendar } from '../../../knowledge/calendar/calendar.js';
 import { calibrate, newCalibration, type Calibration } from './calibration.js';
 import { newErrorRecord, recordError, type ErrorRecord } from './error-record.js';
 import {
+  believedLoad,
   followLoad,
   forecastLoad,
   learnOutcome,
@@ -65,11 +66,13 @@ export const outlookOf = ({ errors, predictions }: Forecaster, capacityPerServer
 });
 
 /** Takes the peak load of one finished step, learns from the forecast that was made for it, and makes the next. */
-export function takeStep(forecaster: Forecaster, step: number, load: number, context: StepContext): void {
+export function takeStep(forecaster: Forecaster, step: number, reported: number, context: StepContext): void {
   const { model, errors, predictions, dueSteps, stepMs } = forecaster;
   const { calendar, origin, capacityPerServer } = context;
   if (step <= forecaster.lastStep) return;
-  if (step - forecaster.lastStep > LONGEST_BRIDGED_STEPS) {
+  const isAfterGap = step - forecaster.lastStep > LONGEST_BRIDGED_STEPS;
+  const load = isAfterGap ? reported : believedLoad(model, reported);
+  if (isAfterGap) {
     restartLevels(model, load);
     predictions.length = dueSteps.length = 0;
   }
@@ -80,7 +83,7 @@ export function takeStep(forecaster: Forecaster, step: number, load: number, con
   if (made && origin === 'interpolated') learnShape(model, made, load, now);
   else if (made) {
     learnOutcome(model, made, load, origin === 'measured' ? now : undefined);
-    recordError(errors, made, load);
+    if (origin === 'measured') recordError(errors, made, load);
   }
 
   followLoad(model, load);

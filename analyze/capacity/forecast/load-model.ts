@@ -32,6 +32,8 @@ export interface LoadModel {
   levels: Levels;
   steps: number;
   dayLevel: number;
+  lastSpread: number;
+  hasCollapsed: boolean;
   /** Mean sizes of errors, and of changes from one step to the next, over a few steps up to a day. */
   readonly errors: { quick: number; steady: number; slow: number; day: number };
   readonly changes: { quick: number; steady: number };
@@ -50,6 +52,8 @@ export interface Prediction extends Forecast {
   readonly base: number;
   /** The features are in this unit, so that the weights hold at any size of service. */
   readonly unit: number;
+  /** The spread before its limits, which is what the regression answers for. */
+  readonly freeSpread: number;
   readonly seasonScale: number;
   readonly meanFeatures: readonly number[];
   readonly spreadFeatures: readonly number[];
@@ -58,9 +62,15 @@ export interface Prediction extends Forecast {
 const TINY = 1e-9;
 /** Errors beyond this many spreads teach no more than one of this size. */
 const OUTLIER = 3;
+/** A fall is never projected below this share of the present load. */
+const LOWEST = 0.75;
+const LARGEST_JUMP = 8;
 
 const zeros = (count: number): number[] => new Array<number>(count).fill(0);
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
+
+/** A sudden fall is little reason to expect a rise, so it counts for no more than a few usual moves. */
+const sizeOf = (move: number, usual: number): number => (move >= 0 ? move : Math.min(-move, OUTLIER * usual));
 
 const levelsAt = (load: number): Levels => ({
   latest: load,
@@ -83,6 +93,8 @@ export function newLoadModel(load: number): LoadModel {
     levels: levelsAt(load),
     steps: 0,
     dayLevel: load,
+    lastSpread: error,
+    hasCollapsed: false,
     errors: { quick: error, steady: error, slow: error, day: error },
     changes: { quick: error, steady: error },
   };
@@ -93,9 +105,14 @@ export function restartLevels(model: LoadModel, load: number): void {
   model.levels = levelsAt(load);
 }
 
+/** A load many times any seen lately is believed over a few steps, so that one absurd sample leaves no mark. */
+export function believedLoad({ levels, dayLevel }: LoadModel, load: number): number {
+  return Math.min(load, LARGEST_JUMP * Math.max(levels.latest, levels.slow, dayLevel) || load);
+}
+
 export function followLoad(model: LoadModel, load: number): void {
   const { levels, changes } = model;
-  const change = Math.abs(load - levels.latest);
+  const change = sizeOf(load - levels.latest, changes.steady + model.errors.day);
   changes.quick += 0.3 * (change - changes.quick);
   changes.steady += 0.06 * (change - changes.steady);
   levels.latest = load;
@@ -132,7 +149,8 @@ export function forecastLoad(model: LoadModel, now: Phase, then: Phase): Predict
     Math.max(0, clearTrend),
   ];
   addUsualRises(meanFeatures, seasons, now, then, seasonScale / unit);
-  const rise = predict(model.mean, meanFeatures);
+  const expected = Math.max(LOWEST * Math.min(base, levels.latest), base + predict(model.mean, meanFeatures) * unit);
+  const rise = (expected - base) / unit;
 
   const spreadFeatures = [
     1,
@@ -146,12 +164,18 @@ export function forecastLoad(model: LoadModel, now: Phase, then: Phase): Predict
     Math.log(1 + Math.max(0, -rise)),
   ];
   addUsualSurprises(spreadFeatures, seasons, then);
-  const spread = unit * Math.exp(clamp(predict(model.spread, spreadFeatures), -3, 4));
+  const freeSpread = unit * Math.exp(clamp(predict(model.spread, spreadFeatures), -20, 20));
+  // A load that has just collapsed is a surprise, but none to start servers for.
+  model.hasCollapsed = levels.latest < (model.hasCollapsed ? 0.9 : 0.6) * levels.slow;
+  const widest = model.hasCollapsed ? model.lastSpread : 0.5 * Math.max(dayLevel, levels.quick, levels.slow);
+  model.lastSpread = Math.min(clamp(freeSpread, unit / 20, 50 * unit), widest + TINY);
+  const lately = Math.max(base, levels.slow);
 
   return {
-    expected: Math.max(0, base + rise * unit),
-    spread: Math.min(spread, 0.5 * Math.max(dayLevel, levels.slow) + TINY),
-    surgeScale: 0.1 * Math.sqrt(levels.slow * dayLevel) + TINY,
+    expected,
+    spread: model.lastSpread,
+    freeSpread,
+    surgeScale: 0.1 * Math.sqrt(lately * Math.sqrt(lately * dayLevel)) + TINY,
     base,
     unit,
     seasonScale,
@@ -170,7 +194,7 @@ export function learnOutcome(model: LoadModel, made: Prediction, load: number, p
   const { errors, seasons } = model;
   const { base, unit, spread, expected, meanFeatures } = made;
   const error = load - expected;
-  const size = Math.abs(error);
+  const size = sizeOf(error, errors.steady + unit);
 
   const residual = (load - base) / unit - predict(model.mean, meanFeatures);
   // Neither a wild outcome nor the wild features that follow it may rewrite the weights.
@@ -178,7 +202,7 @@ export function learnOutcome(model: LoadModel, made: Prediction, load: number, p
   const trust = Math.min(1, (OUTLIER * spread) / (unit * Math.abs(residual))) / leverage;
   correct(model.mean, meanFeatures, residual, 0.5 * trust * Math.sqrt(unit / spread));
   // Fisher scoring for the logarithm of a Laplace scale.
-  correct(model.spread, made.spreadFeatures, Math.min(2 * OUTLIER, size / spread) - 1, 0.5);
+  correct(model.spread, made.spreadFeatures, Math.min(2 * OUTLIER, (size + unit / 50) / made.freeSpread) - 1, 0.5);
 
   errors.quick += 0.25 * (size - errors.quick);
   errors.steady += 0.05 * (size - errors.steady);

@@ -1,17 +1,26 @@
 import { calendarOf, type Calendar } from '../../../knowledge/calendar/calendar.js';
-import { formatCount, formatDuration, formatNumber, formatPercent } from '../../../knowledge/model/format.js';
+import { formatCount, formatNumber } from '../../../knowledge/model/format.js';
 import type { Need } from '../../../knowledge/model/need.js';
 import type { Site } from '../../../knowledge/site/schema.js';
 import { announcedLoad, eventsOf, isDuringEvent, type AnnouncedEvent } from './announced-events.js';
-import { isTrained, newForecaster, outlookOf, takeStep, type Forecaster, type StepContext } from './forecaster.js';
+import {
+  forecastEstimate,
+  heldEstimate,
+  loadSeen,
+  plainEstimate,
+  serversFor,
+  type Estimate,
+  type ForecastBand,
+} from './estimate.js';
+import { isTrained, newForecaster, takeStep, type Forecaster, type StepContext } from './forecaster.js';
 import { gapOf, type Gap } from './gap.js';
+import { forEachStep } from './past-steps.js';
 import { addSample, newRecentLoad, sustainedLoad, trackPeak, type RecentLoad } from './recent-load.js';
 import { MINUTE_MS } from './seasons.js';
-import { nextCount } from './server-count.js';
 import type { ForecastService } from './site.js';
 import type { Supply } from './supply.js';
 
-export type { Gap };
+export type { ForecastBand, Gap };
 
 export interface Observation {
   readonly time: number;
@@ -22,13 +31,6 @@ export interface Observation {
   /** What one standard server can carry; null until it is designed or learned. */
   readonly capacityPerServer: number | null;
   readonly supply: Supply;
-}
-
-/** The load expected one boot time ahead, and the range that holds it nine times in ten. */
-export interface ForecastBand {
-  readonly expected: number;
-  readonly low: number;
-  readonly high: number;
 }
 
 export interface Assessment {
@@ -47,6 +49,9 @@ export interface NeedPolicyState {
   stepPeak: number;
   /** Standard servers that the load calls for, announced events aside. */
   count: number;
+  /** Load that outran the forecast, and until when it is provided for. */
+  surge: number;
+  surgeUntil: number;
   /** The load before any announced event began. */
   usualLoad: number;
   lastFresh: number;
@@ -54,21 +59,7 @@ export interface NeedPolicyState {
   settledAt: number;
 }
 
-interface Estimate {
-  readonly count: number;
-  readonly peak: number;
-  readonly band: ForecastBand | null;
-  readonly reason: string;
-}
-
 type PolicySite = Pick<Site, 'calendars' | 'source' | 'servers'>;
-
-/** The margin while there is no forecast to trust. */
-const PLAIN_MARGIN = 0.2;
-/** History with points further apart than this has a gap there. */
-const COARSEST_HISTORY_MS = 60 * MINUTE_MS;
-
-const serversFor = (load: number, capacityPerServer: number): number => Math.ceil(load / capacityPerServer - 1e-9) + 0;
 
 /** Decides how many servers one service needs. It has no clock: call `observe` once an interval, in time order. */
 export class NeedPolicy {
@@ -86,6 +77,8 @@ export class NeedPolicy {
       step: NaN,
       stepPeak: 0,
       count: 0,
+      surge: 0,
+      surgeUntil: 0,
       usualLoad: 0,
       lastFresh: -Infinity,
       settledAt: Infinity,
@@ -118,21 +111,9 @@ export class NeedPolicy {
     }
     const timing = { bootMs, breakEvenMs: bootMs };
     const capacity = service.design.transactions_per_server ?? null;
-    let [step, peak] = [NaN, 0];
-    let isCoarse = false;
-    times.forEach((time, index) => {
-      const [next, load] = [Math.floor(time / stepMs), loads[index]!];
-      if (!(load >= 0 && load < Infinity)) return;
-      if (next > step) {
-        this.#takeStep(step, peak, timing, capacity, isCoarse);
-        isCoarse = next - step > 1 && (next - step) * stepMs <= COARSEST_HISTORY_MS;
-        for (let between = step + 1; isCoarse && between < next; between++) {
-          this.#takeStep(between, peak + ((load - peak) * (between - step)) / (next - step), timing, capacity, true);
-        }
-      }
-      [step, peak] = [next, next === step ? Math.max(peak, load) : load];
-    });
-    if (!Number.isNaN(step)) this.#takeStep(step, peak, timing, capacity, isCoarse);
+    forEachStep(times, loads, stepMs, (step, load, isInterpolated) =>
+      this.#takeStep(step, load, timing, capacity, isInterpolated),
+    );
   }
 
   observe(observation: Observation): Assessment {
@@ -164,11 +145,15 @@ export class NeedPolicy {
       : heldEstimate(state.count, capacityPerServer);
     const reasons = [estimate.reason];
     let { count, peak } = estimate;
-    if (sustained > count * capacityPerServer) {
-      // Load that the forecast called unlikely may well go on rising.
-      peak = sustained * (sustained > (estimate.band?.high ?? 0) * 1.05 ? 1 + PLAIN_MARGIN : 1);
-      count = serversFor(peak, capacityPerServer);
-      reasons.push(`The last three samples were all ${formatNumber(sustained)} or more.`);
+    const seen = loadSeen(estimate, capacityPerServer, believed, sustained);
+    // Servers started for what was seen are kept at least until they have booted.
+    if (seen > Math.max(state.count * capacityPerServer, time < state.surgeUntil ? state.surge : 0)) {
+      [state.surge, state.surgeUntil] = [seen, time + supply.bootMs + this.#stepMs];
+    }
+    const least = Math.max(seen, time < state.surgeUntil && estimate.isForecast ? state.surge : 0);
+    if (least > count * capacityPerServer) {
+      [peak, count] = [least, serversFor(least, capacityPerServer)];
+      reasons.push(`The latest samples call for ${formatNumber(least)}.`);
     }
     state.count = count;
     if (event && event.load > peak) {
@@ -234,37 +219,11 @@ export class NeedPolicy {
 
   /** Undefined until the forecast has been tested on enough outcomes, and while it dates from before a gap. */
   #forecast(capacityPerServer: number, bootMs: number): Estimate | undefined {
-    const { forecaster, count: before, lastFresh } = this.#state;
+    const { forecaster, count, lastFresh } = this.#state;
     if (!forecaster || !isTrained(forecaster) || lastFresh / this.#stepMs - forecaster.lastStep > 5) return undefined;
-    const { predictions, errors, calibration } = forecaster;
-    const { expected, spread } = predictions[predictions.length - 1]!;
-    const count = nextCount(outlookOf(forecaster, capacityPerServer), before, calibration.leastUse);
-    const band = { expected, low: Math.max(0, expected + errors.low * spread), high: expected + errors.high * spread };
-    const carried = count * capacityPerServer;
-    const peak = Math.min(carried, Math.max(band.high, carried - capacityPerServer / 2));
-    const reason =
-      `A load of ${formatNumber(expected)} is expected in ${formatDuration(bootMs)}; to leave at most ` +
-      `${formatPercent(this.#service.unserved)} unserved, be ready for ${formatNumber(peak)}.`;
-    return { count, peak, band, reason };
+    return forecastEstimate(forecaster, count, capacityPerServer, bootMs);
   }
 }
-
-function plainEstimate(load: number, recentPeak: number, capacityPerServer: number): Estimate {
-  const peak = recentPeak * (1 + PLAIN_MARGIN);
-  return {
-    count: serversFor(peak, capacityPerServer),
-    peak,
-    band: { expected: load, low: load * (1 - PLAIN_MARGIN), high: peak },
-    reason: `The load has lately reached ${formatNumber(recentPeak)}; until the forecast has learned enough, be ready for ${formatPercent(PLAIN_MARGIN)} more.`,
-  };
-}
-
-const heldEstimate = (count: number, capacityPerServer: number): Estimate => ({
-  count,
-  peak: count * capacityPerServer,
-  band: null,
-  reason: 'Some servers have not reported, so the last need stands.',
-});
 
 function whyUnknown(load: number | null, capacityPerServer: number | null): string {
   if (load === null) return 'The load is unknown, so capacity is held.';

@@ -10,8 +10,10 @@ export interface Outlook {
 }
 
 // A start costs a boot, so a running server stays until it is worth much less than it took to start it.
-const KEEP_FOR_BOOT_TIME = 0.25;
-const KEEP_ON_THE_WAY = 1;
+const KEEP = 0.25;
+// Now and then it must do better, or one that is barely worth keeping would stay for ever.
+const KEEP_AT_REVIEW = 0.7;
+const STEPS_BETWEEN_REVIEWS = 47;
 
 /** The share of the `nth` server's capacity that is expected to be used. */
 function expectedUse({ errors, capacityPerServer }: Outlook, forecast: Forecast, nth: number): number {
@@ -33,12 +35,18 @@ function lastOfRun(from: number, direction: 1 | -1, holds: (count: number) => bo
  * the same at every hour spends the allowance of unserved demand where it saves the most.
  */
 export function nextCount(outlook: Outlook, count: number, leastUse: number): number {
-  const { forecasts } = outlook;
+  const { errors, forecasts, capacityPerServer } = outlook;
   const ahead = forecasts[forecasts.length - 1]!;
-  const grown = lastOfRun(count, 1, (nth) => expectedUse(outlook, ahead, nth) > leastUse);
-  if (grown > count) return grown;
+  // Most steps change nothing, and three look-ups show that.
+  const shortfall = expectedShortfall(errors, ahead, count * capacityPerServer);
+  if (shortfall - expectedShortfall(errors, ahead, (count + 1) * capacityPerServer) > leastUse * capacityPerServer) {
+    return lastOfRun(count + 1, 1, (nth) => expectedUse(outlook, ahead, nth) > leastUse);
+  }
+  const leastToKeep = leastUse * (errors.count % STEPS_BETWEEN_REVIEWS === 0 ? KEEP_AT_REVIEW : KEEP);
+  const servedByLast = expectedShortfall(errors, ahead, (count - 1) * capacityPerServer) - shortfall;
+  if (servedByLast >= leastToKeep * capacityPerServer) return count;
   const isIdle = (nth: number): boolean =>
-    expectedUse(outlook, ahead, nth) < KEEP_FOR_BOOT_TIME * leastUse &&
-    forecasts.every((forecast) => expectedUse(outlook, forecast, nth) < KEEP_ON_THE_WAY * leastUse);
+    expectedUse(outlook, ahead, nth) < leastToKeep &&
+    forecasts.every((forecast) => expectedUse(outlook, forecast, nth) < leastUse);
   return lastOfRun(count, -1, (left) => left >= 0 && isIdle(left + 1));
 }

@@ -42,9 +42,18 @@ function wantedOfMixed(service: Service, servers: readonly FleetServer[], needed
   return serversWanted(service, [...present, ...spare], needed);
 }
 
+const unlimitedServices = new WeakMap<Service, { service: Service; plainCounts: Map<number, number> }>();
+
+/** The service without its maximum, and the counts worked out so far for standard servers, which no state changes. */
+function unlimited(given: Service): { service: Service; plainCounts: Map<number, number> } {
+  if (!unlimitedServices.has(given))
+    unlimitedServices.set(given, { service: { ...given, max_servers: undefined }, plainCounts: new Map() });
+  return unlimitedServices.get(given)!;
+}
+
 /** Good until the fleet next changes. */
 export function supplyOf(fleet: Fleet, name: string): Supply {
-  const service: Service = { ...fleet.site.services.get(name)!, max_servers: undefined };
+  const { service, plainCounts } = unlimited(fleet.site.services.get(name)!);
   const servers = fleet.serversOf(name);
   let [serving, servingSize, starting, unobserved] = [0, 0, 0, 0];
   let isMixed = 'lose' in service.reserve;
@@ -63,7 +72,7 @@ export function supplyOf(fleet: Fleet, name: string): Supply {
   // The upper quartile, so that one boot that hung does not set the lead for all.
   const measured = measuredBoots.sort((a, b) => a - b)[Math.floor(0.75 * measuredBoots.length - 0.01)];
   const bootMs = measured ?? slowest?.boot ?? 0;
-  const counts = new Map<number, number>();
+  const counts = isMixed ? new Map<number, number>() : plainCounts;
   const listed = isMixed ? [...servers] : [];
   return {
     serving,
