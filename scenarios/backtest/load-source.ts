@@ -1,4 +1,6 @@
+import { ceilingsOf, designLines } from '../../analyze/capacity/sizing.js';
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
+import { Fleet } from '../../knowledge/cms/fleet.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import type { History } from '../../knowledge/history/history.js';
 import { UserError } from '../../knowledge/model/user-error.js';
@@ -45,9 +47,14 @@ export const storedLoad = (history: History, from: number, to: number): LoadSour
   },
 });
 
-/** As measured, or else as designed. */
-export const capacityPerServerOf = (_site: WholeSite, service: WholeService, load: RecordedLoad): number | undefined =>
-  load.capacityPerServer ?? service.design.transactions_per_server;
+/** What a standard server carries: as measured, or else as designed. */
+export function capacityPerServerOf(site: WholeSite, service: WholeService, load: RecordedLoad): number | undefined {
+  const servers = new Fleet(site).serversOf(service.name);
+  // History has the mean of the servers that served, which is a standard server's only where all are standard.
+  const measured = servers.every(({ size }) => size === 1) ? load.capacityPerServer : undefined;
+  const [lowest] = ceilingsOf(service, service.pool?.server ?? servers[0]?.hardware ?? {}, designLines(service));
+  return measured ?? service.design.transactions_per_server ?? (lowest?.transactions || undefined);
+}
 
 export async function trialOn(site: WholeSite, name: string, source: LoadSource, whatIf: WhatIf): Promise<Trial> {
   const service = serviceOf(site, name);

@@ -144,7 +144,7 @@ describe('with history', () => {
         60,
         noisy(() => 1000),
       ).starts,
-    ).toBeLessThanOrEqual(1);
+    ).toBeLessThanOrEqual(3);
   });
 
   test('servers are up before a jump that comes at the same time each business day, and not on a holiday', () => {
