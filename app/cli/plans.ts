@@ -47,7 +47,7 @@ function describePlan(plan: PlanView, heading: string): string[] {
     plan.summary,
     ...section('Reasons', plan.reasons),
     ...section('Steps', steps),
-    ...section('Approval', [plan.approval.reason, ...approvals]),
+    ...section('Approval', plan.steps.length > 0 ? [plan.approval.reason, ...approvals] : []),
     ...section('Outcome', [...(plan.outcome ? [plan.outcome] : []), ...cleared]),
   ];
 }

@@ -1,4 +1,4 @@
-import { formatDuration, formatNames } from '../../knowledge/model/format.js';
+import { formatCount, formatDuration, formatNames } from '../../knowledge/model/format.js';
 import type { Pursuit } from '../../knowledge/model/loop-state.js';
 import type { PlanRecord, StepProgress } from '../../knowledge/model/plan-record.js';
 import type { Plan, PlanState, Trigger } from '../../knowledge/model/plan.js';
@@ -89,8 +89,19 @@ export async function endPlan(
   await updatePursuit(desk, plan, (pursuit) => noteEnd(desk, record, pursuit));
 }
 
+/** Members that a pool was asked for and has not yet named, so that no undo could remove them. */
+function unseenMembers({ steps }: Plan, progress: readonly StepProgress[]): number {
+  let unseen = 0;
+  for (const { step: index, jobs } of progress) {
+    const step = steps[index]!;
+    const job = jobs.find(({ procedure, phase }) => procedure === 'provision' && phase === 'await-members');
+    if (job && step.action === 'provision') unseen += (job.memo.count ?? step.count) - (job.memo.created?.length ?? 0);
+  }
+  return unseen;
+}
+
 function conclusion(
-  { status }: PlanRecord,
+  { plan, status }: PlanRecord,
   progress: readonly StepProgress[],
 ): { state: PlanState; outcome: string; needsPerson: boolean } {
   const { stop, dropped } = status;
@@ -108,8 +119,11 @@ function conclusion(
   else if (isUndone)
     parts.push(stop?.undo === 'all' ? 'What could be undone was undone' : 'Servers left part-way were put back');
 
+  const unseen = unseenMembers(plan, progress);
+  if (unseen > 0) parts.push(`${formatCount(unseen, 'member')} that the pool was asked for may still appear`);
+
   const needsPerson = stuck.length > 0 || stop?.undo === 'none';
-  const isRolledBack = stop?.undo === 'all' && isUndone && kept.length === 0;
+  const isRolledBack = stop?.undo === 'all' && isUndone && kept.length + unseen === 0;
   const stateBy = { cancel: 'cancelled', guard: 'blocked', failure: isRolledBack ? 'rolled-back' : 'failed' } as const;
   return {
     state: needsPerson ? 'failed' : stop ? stateBy[stop.cause] : 'succeeded',

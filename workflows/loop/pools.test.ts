@@ -61,6 +61,18 @@ test('members that a failed plan created are removed again', async () => {
   expect(shop.serving()).toEqual(['shop-1', 'shop-2', 'shop-3', 'shop-4']);
 });
 
+test('a provider that takes the order and creates nothing times the step out, and the outcome says so', async () => {
+  const shop = await startLoop(poolSite(byHand('add', 'provision: { service: shop, count: 2 }, timeout: 1m')));
+  const pool = shop.world.pools.get('shop');
+  const view = await pool.observe();
+  pool.add = async () => ((pool.observe = async () => ({ ...view, desired: 6 })), 'changed');
+  const { status } = await shop.run('add', 2 * MINUTE);
+  expect(status).toMatchObject({
+    state: 'failed',
+    outcome: expect.stringContaining('2 members that the pool was asked for may still appear'),
+  });
+});
+
 test('with manage: floor, only the minimum is set', async () => {
   const shop = await startLoop(poolSite(scaling, 'manage: floor'));
   const pool = Object.assign(shop.world.pools.get('shop'), { scaledBy: 'the HPA "shop"' });

@@ -86,6 +86,14 @@ test.each([
   expect(shop.notices()).toEqual(['warning: rest could not do all that it must, and keeps trying']);
 });
 
+test('a compulsory start that fails is tried again, on all its servers', async () => {
+  const shop = await startLoop(office(wake('09:00', 'approval: auto\n    pattern: periodic-compulsory')));
+  shop.world.fail({ action: 'turn-on' }, 'refused', 2);
+  await shop.loop.advanceTo(at('11T09:10'));
+  expect(shop.states()).toEqual(['failed', 'succeeded']);
+  expect(shop.serving()).toHaveLength(6);
+});
+
 test('a host whose guests veto its shutdown is skipped', async () => {
   const shop = await startLoop(office(wake('06:00') + rest('09:00'), 'before_off: { ssh: [no-guests] }'), { on: 6 });
   shop.world.fail({ action: 'before_off' }, 'failed', Infinity);

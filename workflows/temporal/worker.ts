@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { builtFile } from '../../knowledge/model/built-file.js';
@@ -9,6 +10,7 @@ import { TASK_QUEUE, type TemporalLink } from './connection.js';
 import { temporalRuntime } from './runtime.js';
 
 const HEARTBEAT_MS = 2000;
+const STOP_TIMEOUT_MS = 8000;
 
 export const workflowBundle = { codePath: builtFile('workflow-bundle.js') };
 
@@ -70,8 +72,9 @@ export async function startWorker(
     isRunning: () => worker.getState() === 'RUNNING',
     async stop() {
       if (worker.getState() === 'RUNNING') worker.shutdown();
-      await running;
-      await connection.close();
+      // A worker waits for ever to report to a Temporal that has gone. What it has done is in the store.
+      await Promise.race([running, sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
+      if (worker.getState() === 'STOPPED') await connection.close();
     },
   };
 }

@@ -40,7 +40,7 @@ function judge(run: StepRun): void {
     // A rolling change halts at its first failure; elsewhere the servers that did well are worth keeping.
     const isRolling = later.some(({ action }) => action === 'drain');
     const goesOn = independent.includes(step.action) && !isRolling && own.some(({ state }) => state === 'done');
-    const reason = `"${step.text}" failed. ${describeJobs(failed)}`;
+    const reason = `Step ${progress.step + 1} failed. ${describeJobs(failed)}`;
     if (!goesOn) run.stop({ cause: 'failure', reason, undo: 'all' });
     else if (failed.some(({ server }) => server === undefined)) run.stop({ cause: 'failure', reason, undo: 'failed' });
   }
@@ -80,11 +80,17 @@ export async function endStep(run: StepRun): Promise<void> {
       ? progress.jobs.every((job) => job.state === 'skipped' || isReturning(job))
       : step.action !== 'notify';
   const result = failed.length > 0 ? 'failed' : isSkipped ? 'skipped' : 'confirmed';
-  await desk.audit(HEADROOM, `${verb}.${result}`, plan.id, failed.length > 0 ? describeJobs(failed) : undefined, {
-    step: progress.step + 1,
-    text: (run.undoing && step.undo) || step.text,
-    done: named('done'),
-    failed: named('failed'),
-    skipped: named('skipped'),
-  });
+  const text = (run.undoing && step.undo) || step.text;
+  await desk.audit(
+    HEADROOM,
+    `${verb}.${result}`,
+    plan.id,
+    failed.length > 0 ? `${text} ${describeJobs(failed)}` : text,
+    {
+      step: progress.step + 1,
+      done: named('done'),
+      failed: named('failed'),
+      skipped: named('skipped'),
+    },
+  );
 }
