@@ -52,11 +52,16 @@ const receivers: Record<string, () => Promise<Receiver>> = {
   async headroom() {
     const headroom = await HeadroomProcess.start(mappedSite());
     const check = async (): Promise<string> => {
-      await sleep(SLACK_MS + 4000);
+      const readHealth = async (): Promise<{ analysed_through: string; late_rows: number }> =>
+        JSON.parse((await headroom.call('GET', '/api/v1/health')).text);
+      const ended = Date.now();
+      const analysedThrough = async (): Promise<number> => Date.parse((await readHealth()).analysed_through);
+      const behindMs = ended - (await analysedThrough());
+      while ((await analysedThrough()) < ended + SLACK_MS + 3000 && Date.now() < ended + 120_000) await sleep(500);
       const { text } = await headroom.call('GET', `/api/v1/streams/samples?from=now-1h&to=now&key=${serverName(0)}`);
       const rows = text.split('\n').filter((line) => line.includes(`"${serverName(0)}"`)).length;
-      const health = JSON.parse((await headroom.call('GET', '/api/v1/health')).text);
-      return `${rows} rows of one server stored in ${ROUNDS} rounds; ${health.late_rows} rows late`;
+
+      return `${rows} rows of one server stored in ${ROUNDS} rounds; ${(await readHealth()).late_rows} late; analysis last reported ${behindMs} ms behind`;
     };
     return { pid: headroom.pid, port: headroom.port, token: headroom.token, check, stop: () => headroom.stop() };
   },
@@ -103,7 +108,9 @@ async function measure(receiver: Receiver): Promise<{ rate: number; residentByte
       if (time > Date.now()) await sleep(time - Date.now());
       if (round === WARM_ROUNDS) warm ??= { sent, ...usageOf(receiver.pid) };
       for (const shard of own) {
-        const status = await post(receiver, shard.body(time));
+        const body = shard.body(time);
+        let status;
+        for (let tries = 0; (status = await post(receiver, body)) === 503 && tries < 100; tries++) await sleep(200);
         if (status >= 300) throw new Error(`The receiver answered ${status}.`);
         sent += SAMPLES_A_REQUEST;
       }

@@ -4,8 +4,8 @@ import { fleetSite, healthySample, serverName } from '../healthy-fleet.js';
 
 export const SERVERS = 10_000;
 export const SAMPLES_A_REQUEST = 2000;
-/** Time runs a hundred times faster than at the usual 10 s, so that every sample has an interval of its own. */
-export const ROUND_MS = 100;
+/** Time runs forty times faster than at the usual 10 s, so that every sample has an interval of its own. */
+export const ROUND_MS = 250;
 export const SLACK_MS = 8000;
 
 const METRICS = ['http_requests_total', 'cpu_busy_percent', 'memory_used_bytes'] as const;

@@ -16,9 +16,19 @@ function splitHeader(header: string): { name: string; unit: string; bracketed: b
   return { name, unit: unit.trim(), bracketed: bracketed !== null };
 }
 
+const misfitsByColumn = new WeakMap<MappedColumn, Map<string, number>>();
+const MAX_REMEMBERED = 2000;
+
 /** How well a header names a column: 0 is best, and Infinity is not at all. */
 export function misfit(header: string, column: MappedColumn): number {
-  if (header.length > 500 || column.constant !== undefined || column.header === '*') return Infinity;
+  if (header.length > 500) return Infinity;
+  const known = misfitsByColumn.get(column) ?? misfitsByColumn.set(column, new Map()).get(column)!;
+  if (known.size > MAX_REMEMBERED) known.clear();
+  return known.get(header) ?? known.set(header, judge(header, column)).get(header)!;
+}
+
+function judge(header: string, column: MappedColumn): number {
+  if (column.constant !== undefined || column.header === '*') return Infinity;
   const names = column.header === undefined ? [column.name, ...(column.aliases ?? [])] : [column.header];
   if (header.trim() === names[0]) return 0;
   if (header.trim().toLowerCase() === names[0]!.toLowerCase()) return 1;

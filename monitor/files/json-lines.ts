@@ -7,8 +7,9 @@ import type { MappedColumn } from './mappings.js';
 
 const LF = 10;
 const CR = 13;
-const MAX_LAYOUTS = 32;
-const MAX_KEY_BYTES = 16_384;
+const MAX_LAYOUTS = 256;
+const MAX_LEARNED = 2000;
+const MAX_KEY_BYTES = 4096;
 
 /** Which member of an object holds each column, or -1. Most files have one or two such layouts. */
 interface Layout {
@@ -28,6 +29,7 @@ export class JsonLinesReader {
   readonly rows: Rows;
   private readonly layouts: Layout[];
   private isFirst = true;
+  private learned = 0;
 
   constructor(private readonly columns: readonly MappedColumn[]) {
     this.rows = new Rows(columns.map((column) => new Cells(column, '.')));
@@ -110,6 +112,9 @@ export class JsonLinesReader {
 
   private learn(keys: readonly string[]): Layout {
     if (keys.join().length > MAX_KEY_BYTES) throw new RowFault(`the object has over ${MAX_KEY_BYTES} bytes of keys`);
+    // Learning is slow, so a file whose keys are data would never end.
+    if (++this.learned > MAX_LEARNED + this.line / 100)
+      throw new RowFault('nearly every line has keys of its own; use the same keys throughout');
     const memberOf = matchHeaders(keys, this.columns);
     const factors = this.columns.map(
       (column, index) => column.factor ?? factorInHeader(keys[memberOf[index]!] ?? '', column) ?? 1,

@@ -194,3 +194,10 @@ test.each([
 ])('the mapping %s is a fault in the site', (metrics, message) => {
   expect(() => siteWith(metrics)).toThrow(message);
 });
+
+test('the status does not blink when the members of a pool change', () => {
+  const { write, mapper, report } = pipeline(LOAD);
+  write('requests_total', {}, [1]);
+  mapper.forget();
+  expect(report()).toMatchObject({ series: 1, problem: undefined, examples: ['requests_total{instance="web1:9100"}'] });
+});

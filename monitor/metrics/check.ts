@@ -43,11 +43,12 @@ export function* mappingFaults(site: MonitorSite, service: MonitorService): Gene
     }
   }
   const needy = measuresOf(service).find(({ needsCores }) => needsCores);
+  if (!needy) return;
   const servers = service.pool
     ? [{ name: 'pool.server', ...service.pool.server }]
     : [...site.servers.values()].filter((server) => server.service === service.name);
   const coreless = servers.filter(({ cores }) => cores === undefined).map(({ name }) => name);
-  if (needy && coreless.length > 0) {
+  if (coreless.length > 0) {
     yield {
       path: at,
       message: `${needy.source} gives CPU in cores, not percent; add cores to ${formatNames(coreless, 3)}`,

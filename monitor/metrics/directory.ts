@@ -9,7 +9,8 @@ const SHARED = '';
 
 /** Finds a service's server from a label's value, by name, address or alias. */
 export class ServerDirectory {
-  private readonly byService = new Map<string, Map<string, string>>();
+  /** For each name, address and alias: the server that it means in each service. */
+  private readonly byKey = new Map<string, Map<string, string>>();
   private readonly services = new Map<string, string>();
   private readonly sizes = new Map<string, number>();
 
@@ -40,23 +41,34 @@ export class ServerDirectory {
     const owners = new Map<string, string>();
     for (const server of servers) {
       const { name, service } = server;
-      const keys = this.byService.get(service) ?? this.byService.set(service, new Map()).get(service)!;
+
       for (const key of keysOf(server).map((text) => text.toLowerCase())) {
         const owner = owners.get(`${service} ${key}`) ?? name;
         owners.set(`${service} ${key}`, owner === name ? name : SHARED);
-        keys.set(key, owner === name ? name : SHARED);
+        (this.byKey.get(key) ?? this.byKey.set(key, new Map()).get(key)!).set(service, owner === name ? name : SHARED);
       }
     }
   }
 
   find(service: string, labels: Labels, serverLabels: readonly string[]): string | undefined {
-    const keys = this.byService.get(service);
     for (const label of serverLabels) {
       const value = labels.get(label)?.toLowerCase();
-      const server = value && (keys?.get(value) ?? keys?.get(withoutPort(value)));
+      const server = value && (this.byKey.get(value)?.get(service) ?? this.byKey.get(withoutPort(value))?.get(service));
       if (server) return server;
     }
     return undefined;
+  }
+
+  /** The services in which any of these labels names a server. */
+  servicesNamedIn(labels: Labels, serverLabels: Iterable<string>): Set<string> {
+    const services = new Set<string>();
+    for (const label of serverLabels) {
+      const value = labels.get(label)?.toLowerCase();
+      for (const key of value ? [value, withoutPort(value)] : []) {
+        for (const service of this.byKey.get(key)?.keys() ?? []) services.add(service);
+      }
+    }
+    return services;
   }
 
   serviceOf(server: string): string | undefined {

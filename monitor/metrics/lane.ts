@@ -36,7 +36,7 @@ export interface LaneState {
 class Queue {
   length = 0;
 
-  constructor(public values: Float64Array) {}
+  values: Float64Array = new Float64Array(48);
 }
 
 /** Turns one service's points into a sample for each server at each multiple of the interval. */
@@ -55,7 +55,12 @@ export class Lane {
   private waiting = new Map<number, Queue>();
   private queue: Queue | undefined;
   private queueTick = NaN;
-  private usualLength = 48;
+  private readonly spareQueues: Queue[] = [];
+  private lastFound = -1;
+  private isCounter: boolean[] = [];
+  private termOf: number[] = [];
+  private totals = new Float64Array(0);
+  private counts = new Int32Array(0);
   private isLive = false;
   private readonly terms: readonly Term[];
 
@@ -72,15 +77,22 @@ export class Lane {
   /** The number of the series whose id is at `row`, or -1 if it is new and must be `admit`ted next. */
   find(ids: DataView, row: number): number {
     const known = this.table.size;
-    const number = this.table.intern(ids, 8 * row, 8 * row + 8);
-    return number < known ? number : -1;
+    // Senders repeat their order, so the next series is usually the one that was admitted next.
+    const guess = this.lastFound + 1 < known ? this.lastFound + 1 : 0;
+    const isGuessed = guess < known && this.series[guess * WIDTH + ID] === ids.getFloat64(8 * row, true);
+    this.lastFound = isGuessed ? guess : this.table.intern(ids, 8 * row, 8 * row + 8);
+    return this.lastFound < known ? this.lastFound : -1;
   }
 
   admit(id: number, server: string, slot: Slot): number {
     const number = this.table.size - 1;
     if ((number + 1) * WIDTH > this.series.length) this.series = doubled(this.series);
     const slotKey = JSON.stringify(slot);
-    if (!this.slotNumbers.has(slotKey)) this.slotNumbers.set(slotKey, this.slots.push(slot) - 1);
+    if (!this.slotNumbers.has(slotKey)) {
+      this.slotNumbers.set(slotKey, this.slots.push(slot) - 1);
+      this.isCounter.push(slot[2] === 'counter');
+      this.termOf.push(this.terms.findIndex(({ id }) => id === slot[1]));
+    }
     if (!this.serverNumbers.has(server)) {
       this.serverNumbers.set(server, this.servers.push(server) - 1);
       this.cores.push(this.coresOf(server));
@@ -95,8 +107,7 @@ export class Lane {
   add(number: number, time: number, value: number): void {
     const tick = Math.ceil(Math.max(time, this.done + 1) / this.interval) * this.interval;
     if (tick !== this.queueTick) {
-      if (!this.waiting.has(tick))
-        this.waiting.set(tick, new Queue(new Float64Array(this.waiting.size < 8 ? this.usualLength : 48)));
+      if (!this.waiting.has(tick)) this.waiting.set(tick, this.spareQueues.pop() ?? new Queue());
       this.queue = this.waiting.get(tick);
       this.queueTick = tick;
     }
@@ -111,18 +122,19 @@ export class Lane {
   advance(time: number, watch: RowWatcher): StreamBatch[] {
     const last = Math.floor(time / this.interval) * this.interval;
     if (last <= this.done) return [];
-    const rows = new SampleRows(this.measures);
+    if (this.published.length !== this.servers.length) this.published = [...this.servers];
+    const batches: StreamBatch[] = [];
     const due = [...this.waiting.keys()].filter((tick) => tick <= last).sort((a, b) => b - a);
     for (;;) {
       const tick = this.isLive ? (Math.floor(this.done / this.interval) + 1) * this.interval : due.at(-1);
       if (tick === undefined || tick > last) break;
       if (due.at(-1) === tick) due.pop();
+      const rows = new SampleRows(this.measures, this.published, this.servers.length);
       this.tick(tick, rows, watch);
+      batches.push(...rows.batches());
       this.done = tick;
     }
     this.done = last;
-    if (this.published.length !== this.servers.length) this.published = [...this.servers];
-    const batches = rows.batches(this.published);
     if (last - this.sweptAt >= SWEEP_EVERY_MS) this.sweep();
     return batches;
   }
@@ -134,15 +146,17 @@ export class Lane {
   }
 
   private tick(tick: number, rows: SampleRows, watch: RowWatcher): void {
-    const { series, interval, terms, slots } = this;
-    const isCounter = slots.map(([, , kind]) => kind === 'counter');
-    const termOf = slots.map(([, id]) => terms.findIndex((term) => term.id === id));
-    this.applyPoints(tick, isCounter);
+    const { series, interval, terms, slots, isCounter, termOf } = this;
+    this.applyPoints(tick);
 
-    const totals = new Float64Array(this.servers.length * terms.length);
-    const counts = new Int32Array(totals.length);
+    if (this.totals.length !== this.servers.length * terms.length) {
+      this.totals = new Float64Array(this.servers.length * terms.length);
+      this.counts = new Int32Array(this.totals.length);
+    }
+    const totals = this.totals.fill(0);
+    const counts = this.counts.fill(0);
     const classes = new Map<number, number>();
-    const hasClass = slots.map((slot) => Boolean(slot[3]));
+
     this.isLive = false;
     for (let at = 0, end = this.table.size * WIDTH; at < end; at += WIDTH) {
       if (series[at + WEIGHT]! > 0) {
@@ -162,7 +176,7 @@ export class Lane {
       const cell = (series[at + SERVER]! | 0) * terms.length + termOf[slot]!;
       totals[cell]! += level;
       counts[cell]!++;
-      if (!hasClass[slot]) continue;
+      if (!slots[slot]![3]) continue;
       const key = series[at + SERVER]! * slots.length + slot;
       classes.set(key, (classes.get(key) ?? 0) + level);
     }
@@ -170,7 +184,7 @@ export class Lane {
     const made = new Uint8Array(this.servers.length);
     for (let server = 0; server < this.servers.length; server++) {
       if (watch.skips?.(this.servers[server]!, tick)) continue;
-      made[server] = Number(rows.addSample(tick, server, this.cores[server]!, totals, counts, server * terms.length));
+      if (rows.addSample(tick, server, this.cores[server]!, totals, counts, server * terms.length)) made[server] = 1;
     }
     watch.made?.(tick, this.servers, made);
     for (const [key, total] of classes) {
@@ -179,14 +193,16 @@ export class Lane {
     }
   }
 
-  private applyPoints(tick: number, isCounter: readonly boolean[]): void {
+  private applyPoints(tick: number): void {
     const queue = this.waiting.get(tick);
     if (!queue) return;
     this.waiting.delete(tick);
     this.queueTick = NaN;
-    this.usualLength = Math.max(48, queue.length);
-    const { series } = this;
+
+    const { series, isCounter } = this;
     const { values, length } = queue;
+    queue.length = 0;
+    if (this.spareQueues.length < 8) this.spareQueues.push(queue);
     for (let next = 0; next < length; next += 3) {
       const at = values[next]! * WIDTH;
       const time = values[next + 1]!;
@@ -214,13 +230,21 @@ export class Lane {
   /** Drops the series that have ended. */
   private sweep(): void {
     this.sweptAt = this.done;
-    this.restore(this.save(), this.done - LONGEST_GAP_MS);
+    const since = this.done - LONGEST_GAP_MS;
+    const state = this.save();
+    if (state.series.some((time, at) => at % WIDTH === LAST_TIME && time < since && time > -Infinity))
+      this.restore(state, since);
   }
 
   private restore({ series, servers, slots, waiting, done, sweptAt }: LaneState, since = -Infinity): void {
-    Object.assign(this, { done, sweptAt, isLive: done > -Infinity, queueTick: NaN, table: new ByteTable() });
-    Object.assign(this, { series: new Float64Array(64 * WIDTH), servers: [], published: [], cores: [], slots: [] });
-    Object.assign(this, { serverNumbers: new Map(), slotNumbers: new Map(), waiting: new Map() });
+    this.done = done;
+    this.sweptAt = sweptAt;
+    this.isLive = done > -Infinity;
+    this.queueTick = NaN;
+    this.table = new ByteTable();
+    this.series = new Float64Array(64 * WIDTH);
+    [this.servers, this.published, this.cores, this.slots, this.isCounter, this.termOf] = [[], [], [], [], [], []];
+    for (const map of [this.serverNumbers, this.slotNumbers, this.waiting]) map.clear();
     const ids = viewOf(new Uint8Array(series.buffer, series.byteOffset, series.byteLength));
     const awaited = new Uint8Array(series.length / WIDTH);
     for (const values of waiting.values()) for (let at = 0; at < values.length; at += 3) awaited[values[at]!] = 1;

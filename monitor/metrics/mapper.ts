@@ -17,6 +17,7 @@ interface Target {
 
 export const MAX_SERIES = 500_000;
 export const MAX_SERIES_PER_SERVER = 10_000;
+const LONGEST_SCRAPE_MS = 90_000;
 const REPLICA_LABELS = ['prometheus_replica', '__replica__', 'replica'];
 
 /** A series past a limit. Its points are refused, and the sender is told. */
@@ -26,7 +27,9 @@ export type Match = Binding | undefined | typeof OVER_LIMIT;
 /** Decides which terms of which servers a pushed series feeds. Receivers remember its answers until `generation` changes. */
 export class SeriesMapper {
   generation = 0;
-  private targets = new Map<string, Target[]>();
+  /** By metric, and then by service. */
+  private targets = new Map<string, Map<string, Target[]>>();
+  private serverLabels = new Set<string>();
   private tallies = new Map<string, Tally[]>();
   private servers = new Map<string, { readonly name: Coded; series: number }>();
   private slots = new Map<string, Coded>();
@@ -43,19 +46,23 @@ export class SeriesMapper {
   setSite(site: MonitorSite, directory: ServerDirectory): void {
     this.targets = new Map();
     this.tallies = new Map();
+    this.serverLabels = new Set();
     for (const service of site.services.values()) {
       if (mappingOf(service)?.prometheus) continue;
       const tallies = measuresOf(service).map((measure) => {
         const tally = new Tally(
           measure,
-          `No series named ${measure.terms[0]!.names[0]} has arrived by remote write or OTLP.`,
+          `No series named ${measure.terms[0]!.names[0]} has arrived for its servers by remote write or OTLP.`,
         );
+        for (const label of measure.serverLabels) this.serverLabels.add(label);
         for (const term of measure.terms) {
           const tests = term.where.map(labelTest);
           const test = (labels: Labels): boolean => tests.every((one) => one(labels));
           const target = { service: service.name, measure, term, test, tally, classes: new Set<string>() };
-          for (const key of new Set(term.names.map(metricKey)))
-            this.targets.set(key, [...(this.targets.get(key) ?? []), target]);
+          for (const key of new Set(term.names.map(metricKey))) {
+            const byService = this.targets.get(key) ?? this.targets.set(key, new Map()).get(key)!;
+            byService.set(service.name, [...(byService.get(service.name) ?? []), target]);
+          }
         }
         return tally;
       });
@@ -76,7 +83,7 @@ export class SeriesMapper {
     this.slots = new Map();
     this.elections = new Map([...this.elections].filter(([, { time }]) => time > Date.now() - 300_000));
     this.bound = 0;
-    for (const tally of [...this.tallies.values()].flat()) tally.restart();
+    for (const tally of [...this.tallies.values()].flat()) tally.restart(LONGEST_SCRAPE_MS);
   }
 
   wants(name: string): boolean {
@@ -86,7 +93,7 @@ export class SeriesMapper {
   /** `isDelta` is for a counter whose points the receiver turns into rates itself. */
   bind(name: string, labels: Labels, isDelta = false): Match {
     let chain: Binding | undefined;
-    for (const { service, measure, term, test, tally, classes } of this.targets.get(metricKey(name)) ?? []) {
+    for (const { service, measure, term, test, tally, classes } of this.candidates(name, labels)) {
       if (!test(labels)) {
         tally.filteredOut(name, labels);
         continue;
@@ -126,6 +133,18 @@ export class SeriesMapper {
       chain = { series, server: server.name, slot, tally, replica, election: this.elections.get(series), next: chain };
     }
     return chain;
+  }
+
+  /** A series that names no server is shown only to the measures that still need a reason for having no data. */
+  private candidates(name: string, labels: Labels): Target[] {
+    const byService = this.targets.get(metricKey(name)) ?? new Map<string, Target[]>();
+    const services = this.directory.servicesNamedIn(labels, this.serverLabels);
+    const found: Target[] = [];
+    for (const service of services.size > 0 ? services : byService.keys()) {
+      for (const target of byService.get(service) ?? [])
+        if (services.size > 0 || target.tally.needsReason) found.push(target);
+    }
+    return found;
   }
 
   reports(service: string): MeasureReport[] {

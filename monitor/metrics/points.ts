@@ -75,8 +75,8 @@ export class PointsBuilder {
       numbers[capacity + row] = value;
       numbers[2 * capacity + row] = binding.series;
       codes[row] = this.codeOf(binding.server, this.servers);
+      if (binding.slot.batch !== this.id) binding.tally.lastSeen = this.now;
       codes[capacity + row] = this.codeOf(binding.slot, this.slots);
-      binding.tally.lastSeen = this.now;
     }
   }
 

@@ -1,4 +1,5 @@
-import { DictionaryBuilder, type Batch } from '../../analyze/cql/batch.js';
+import { batchFromRows, type Batch, type Column, type Row } from '../../analyze/cql/batch.js';
+import { inputStreams } from '../../knowledge/model/streams.js';
 import type { Measure } from './measures.js';
 
 export interface StreamBatch {
@@ -11,19 +12,21 @@ export const termsOf = (measures: readonly Measure[]): Measure['terms'] => measu
 
 /** Applies a service's measures to its servers' totals, and gathers the rows. */
 export class SampleRows {
-  private readonly samples = { time: [] as number[], server: [] as number[] };
-  private readonly values: number[][];
-  private readonly classes = {
-    time: [] as number[],
-    server: [] as number[],
-    name: [] as number[],
-    load: [] as number[],
-  };
-  private readonly classNames = new DictionaryBuilder();
+  private length = 0;
+  private readonly servers: Int32Array;
+  /** The times, and then each measure. */
+  private readonly numbers: Float64Array;
+  private readonly classes: Row[] = [];
   private readonly totals = new Float64Array(8);
 
-  constructor(private readonly measures: readonly Measure[]) {
-    this.values = measures.map(() => []);
+  /** `capacity` is the most samples that there can be. */
+  constructor(
+    private readonly measures: readonly Measure[],
+    private readonly dictionary: readonly string[],
+    private readonly capacity: number,
+  ) {
+    this.servers = new Int32Array(capacity);
+    this.numbers = new Float64Array(capacity * (1 + measures.length));
   }
 
   /** From `offset` lie each term's sum and number of series. Says whether any measure was known. */
@@ -35,54 +38,41 @@ export class SampleRows {
     counts: Int32Array,
     offset: number,
   ): boolean {
-    const { measures, values } = this;
-    const row = this.samples.time.length;
+    const { measures, numbers, capacity, totals, length: row } = this;
     let isKnown = false;
     for (let index = 0, at = offset; index < measures.length; index++) {
       const measure = measures[index]!;
       for (let term = 0; term < measure.terms.length; term++, at++) {
         const count = counts[at]!;
-        this.totals[term] = count === 0 ? NaN : measure.terms[term]!.combine === 'sum' ? sums[at]! : sums[at]! / count;
+        totals[term] = count === 0 ? NaN : measure.terms[term]!.combine === 'sum' ? sums[at]! : sums[at]! / count;
       }
-      const value = measure.value(this.totals, cores);
-      values[index]![row] = value;
+      const value = measure.value(totals, cores);
+      numbers[(1 + index) * capacity + row] = value;
       isKnown ||= value === value;
     }
     if (!isKnown) return false;
-    this.samples.time.push(time);
-    this.samples.server.push(server);
+    numbers[row] = time;
+    this.servers[this.length++] = server;
     return true;
   }
 
   addClass(time: number, server: number, name: string, total: number): void {
-    const load = this.measures[0]!.value([total], NaN);
-    if (Number.isNaN(load)) return;
-    this.classes.time.push(time);
-    this.classes.server.push(server);
-    this.classes.name.push(this.classNames.code(name));
-    this.classes.load.push(load);
+    this.totals[0] = total;
+    const transactions = this.measures[0]!.value(this.totals, NaN);
+    if (transactions >= 0) this.classes.push({ time, server: this.dictionary[server], class: name, transactions });
   }
 
-  /** `dictionary` names the servers that the rows were given by number. */
-  batches(dictionary: readonly string[]): StreamBatch[] {
-    const { samples, classes } = this;
-    const keyed = ({ time, server }: typeof samples): Batch['columns'] => ({
-      time: new Float64Array(time),
-      server: { dictionary, codes: new Int32Array(server) },
-    });
-    const { length } = samples.time;
-    const measured = this.measures.map(({ name }, index) => [
-      name,
-      new Float64Array(this.values[index]!).subarray(0, length),
-    ]);
-    const byClass = {
-      class: { dictionary: this.classNames.dictionary, codes: new Int32Array(classes.name) },
-      transactions: new Float64Array(classes.load),
+  batches(): StreamBatch[] {
+    const { length, capacity, dictionary } = this;
+    const part = (index: number): Float64Array => this.numbers.subarray(index * capacity, index * capacity + length);
+    const columns: Record<string, Column> = {
+      time: part(0),
+      server: { dictionary, codes: this.servers.subarray(0, length) },
     };
-    const both: StreamBatch[] = [
-      { stream: 'samples', batch: { length, columns: { ...keyed(samples), ...Object.fromEntries(measured) } } },
-      { stream: 'classes', batch: { length: classes.time.length, columns: { ...keyed(classes), ...byClass } } },
-    ];
-    return both.filter(({ batch }) => batch.length > 0);
+    this.measures.forEach(({ name }, index) => (columns[name] = part(1 + index)));
+    const batches: StreamBatch[] = length > 0 ? [{ stream: 'samples', batch: { length, columns } }] : [];
+    if (this.classes.length > 0)
+      batches.push({ stream: 'classes', batch: batchFromRows(inputStreams.classes.columns, this.classes) });
+    return batches;
   }
 }

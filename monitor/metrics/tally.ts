@@ -24,6 +24,7 @@ export class Tally {
   lastSeen: number | undefined;
   /** Set when Prometheus refuses the query. */
   error: string | undefined;
+  private former: { readonly report: MeasureReport; readonly until: number } | undefined;
   private series = 0;
   private servers = new Set<string>();
   private examples: string[] = [];
@@ -37,8 +38,13 @@ export class Tally {
     private readonly whenAbsent: string,
   ) {}
 
-  /** Forgets the series, which are about to be counted again. */
-  restart(): void {
+  get needsReason(): boolean {
+    return this.series === 0 && this.stranger === undefined;
+  }
+
+  /** Forgets the series, which are about to be counted again. That may take `graceMs`, and the last report stands till then. */
+  restart(graceMs = 0): void {
+    this.former = graceMs > 0 && this.series > 0 ? { report: this.report(), until: Date.now() + graceMs } : this.former;
     this.series = 0;
     this.servers = new Set();
     this.examples = [];
@@ -66,6 +72,9 @@ export class Tally {
 
   report(): MeasureReport {
     const { series, examples, refused, lastSeen } = this;
+    const { former } = this;
+    if (former && Date.now() < former.until && series < former.report.series)
+      return { ...former.report, refused, lastSeen };
     const { name, source } = this.measure;
     return {
       measure: name,

@@ -20,8 +20,6 @@ interface Progress {
   /** Everything up to here is either logged or in a gap. */
   polledTo: number;
   readonly gaps: Gap[];
-  /** Until something has matched, a change of the site starts the backfill afresh. */
-  hasData: boolean;
 }
 
 export interface BackfillReport {
@@ -112,7 +110,7 @@ export class Poller {
       }
       if (from - progress.polledTo > interval) this.addGap(progress, progress.polledTo + 1, from - 1);
       progress.polledTo = to;
-      progress.hasData ||= batches.length > 0;
+
       this.lastFault = undefined;
       await this.save();
     }
@@ -123,6 +121,12 @@ export class Poller {
     const { progress, service, deps } = this;
     const gap = progress?.gaps[0];
     if (!gap) return 1000;
+    // The past is read only once, so it is not spent on a mapping that is still being put right.
+    const [{ measure, lastSeen }] = this.reports() as [MeasureReport];
+    if (!lastSeen) {
+      this.backfillProblem = `It begins once ${measure} matches a series.`;
+      return 1000;
+    }
     const part = this.past.firstPart(gap);
     const began = performance.now();
     if (part.from <= part.to) {
@@ -134,7 +138,6 @@ export class Poller {
         await deps.intake.backfill(stream, batch, delivery);
         if (stream === 'samples') await deps.intake.backfill('services', serviceTotals(service.name, batch), delivery);
       }
-      progress.hasData ||= batches.length > 0;
     }
     gap.from = part.to + part.step;
     if (gap.from > gap.to) progress.gaps.shift();
@@ -150,8 +153,8 @@ export class Poller {
 
   private async load(polledTo: number): Promise<Progress> {
     const saved = await readSnapshot<Progress>(this.deps.db, `prometheus/${this.service.name}`);
-    if (saved?.value.hasData) return saved.value;
-    const progress = { polledTo, gaps: [], hasData: false };
+    if (saved) return saved.value;
+    const progress = { polledTo, gaps: [] };
     this.addGap(progress, 0, polledTo);
     return progress;
   }

@@ -140,7 +140,7 @@ export class ServiceQuery {
       }
     }
 
-    const rows = new SampleRows(this.measures);
+    const rows = new SampleRows(this.measures, servers.dictionary, steps * grids.length);
     const cores = servers.dictionary.map((server) => coresOf(this.site, this.service.name, server));
     for (let at = 0; at < steps; at++) {
       for (const [server, { totals, counts, classes }] of grids.entries()) {
@@ -148,7 +148,7 @@ export class ServiceQuery {
         for (const [name, loads] of classes) rows.addClass(from + at * step, server, name, loads[at]!);
       }
     }
-    return rows.batches(servers.dictionary);
+    return rows.batches();
   }
 
   private classLoads(
