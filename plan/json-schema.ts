@@ -14,17 +14,34 @@ function allowParts(schema: unknown): void {
   if (isMapping(schema)) delete schema.required;
 }
 
+const SHARED_FROM_LENGTH = 200;
+
+/** Each large part that occurs more than once becomes a definition. */
+function withSharedParts(root: JsonSchema): JsonSchema {
+  const isPart = (key: string, value: unknown): value is JsonSchema => key !== 'properties' && isMapping(value);
+  const uses = new Map<string, number>();
+  JSON.stringify(root, (key, value) => {
+    const text = isPart(key, value) ? JSON.stringify(value) : '';
+    if (text.length < SHARED_FROM_LENGTH) return value;
+    uses.set(text, (uses.get(text) ?? 0) + 1);
+    return uses.get(text) === 1 ? value : undefined;
+  });
+  const names = new Map<string, string>();
+  const definitions: JsonSchema = {};
+  const share = (schema: JsonSchema): JsonSchema =>
+    JSON.parse(
+      JSON.stringify(schema, (key, value) => {
+        const text = value !== schema && isPart(key, value) ? JSON.stringify(value) : '';
+        if ((uses.get(text) ?? 0) < 2) return value;
+        if (!names.has(text)) definitions[names.set(text, `part${names.size + 1}`).get(text)!] = share(value);
+        return { $ref: `#/definitions/${names.get(text)}` };
+      }),
+    );
+  return { ...share(root), definitions };
+}
+
 /** The JSON Schema of one file of a site, for editors. */
 export function siteJsonSchema(part: SitePart): JsonSchema {
-  const definitions = new Map<object, { name: string; schema?: JsonSchema }>();
-  const referenceTo = (form: z.ZodType): JsonSchema => {
-    if (!definitions.has(form)) {
-      const entry: { name: string; schema?: JsonSchema } = { name: `form${definitions.size + 1}` };
-      definitions.set(form, entry);
-      entry.schema = convert(form);
-    }
-    return { $ref: `#/definitions/${definitions.get(form)!.name}` };
-  };
   const convert = (root: z.ZodType): JsonSchema => {
     const { $schema: _dialect, ...schema } = z.toJSONSchema(root, {
       io: 'input',
@@ -32,7 +49,7 @@ export function siteJsonSchema(part: SitePart): JsonSchema {
       unrepresentable: 'any',
       override({ zodSchema, jsonSchema }) {
         const forms = keyedForms.get(zodSchema);
-        if (forms) jsonSchema.anyOf = forms.map(referenceTo);
+        if (forms) jsonSchema.anyOf = forms.map(convert);
         if (jsonSchema.type === 'string' && !jsonSchema.enum && jsonSchema.const === undefined)
           Object.assign(jsonSchema, { type: anyScalar });
         // Editors match patterns without Unicode classes, and defaults are held in milliseconds and bytes.
@@ -57,7 +74,6 @@ export function siteJsonSchema(part: SitePart): JsonSchema {
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'A file of a Headroom site',
-    ...site,
-    definitions: Object.fromEntries(Array.from(definitions.values(), ({ name, schema }) => [name, schema])),
+    ...withSharedParts(site),
   };
 }

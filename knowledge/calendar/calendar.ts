@@ -65,8 +65,8 @@ export class Calendar {
 
   #isHoliday(day: number): boolean {
     this.#sources ??= this.settings.holidays.map((name) => holidaySource(name, this.source, this.zone));
-    // A holiday of several days may have begun the year before.
-    for (const year of [yearOf(day - 120), yearOf(day)]) {
+    // A closure may have begun the year before, and 1 January may be kept a day early.
+    for (let year = yearOf(day) - 1; year <= yearOf(day + 1); year++) {
       if (this.#yearsRead.has(year)) continue;
       this.#yearsRead.add(year);
       for (const source of this.#sources) for (const holiday of source(year)) this.#holidays.add(holiday);

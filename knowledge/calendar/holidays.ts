@@ -52,7 +52,7 @@ function publicHolidays(region: string): HolidaySource {
     });
 }
 
-const MAX_OCCURRENCES = 100_000;
+const MAX_OCCURRENCES = 20_000;
 
 function* eventDays(event: ICAL.Event, year: number, zone: Zone): Generator<number> {
   const wallTimeOf = (time: ICAL.Time): number => {
@@ -70,6 +70,13 @@ function* eventDays(event: ICAL.Event, year: number, zone: Zone): Generator<numb
   }
 }
 
+/** The library would read 30 February as 2 March. */
+function hasImpossibleDate(line: string): boolean {
+  if (!/^DT(START|END)[;:]/i.test(line)) return false;
+  const [, year, month, day] = /:(\d{4})(\d\d)(\d\d)(T\d{6}Z?)?$/.exec(line) ?? [];
+  return parseDay(`${year}-${month}-${day}`) === undefined;
+}
+
 function fileHolidays(file: string, source: SiteSource, zone: Zone): HolidaySource {
   const text = source.files[path.normalize(file)];
   if (text === undefined) {
@@ -79,7 +86,12 @@ function fileHolidays(file: string, source: SiteSource, zone: Zone): HolidaySour
   }
   const ical: typeof ICAL = require('ical.js');
   try {
-    const parsed = ical.parse(text.replace(/\r\n?/g, '\n').trim());
+    const lines = text.split(/\r\n?|\n/).map((line) => line.trimEnd());
+    const badDate = lines.find(hasImpossibleDate);
+    if (badDate) throw new Error(`"${badDate}" has no valid date`);
+    // Many calendars leave out VALUE=DATE.
+    ical.design.strict = false;
+    const parsed = ical.parse(lines.filter(Boolean).join('\n'));
     const calendars = (typeof parsed[0] === 'string' ? [parsed] : parsed) as unknown[][];
     const events = calendars
       .flatMap((calendar) => new ical.Component(calendar).getAllSubcomponents('vevent'))

@@ -128,8 +128,8 @@ const notice = z.strictObject({
 });
 
 const plainForms = {
-  'turn-on': onServers('turn-on'),
   'turn-off': onServers('turn-off'),
+  'turn-on': onServers('turn-on'),
   join: onServers('join'),
   drain: onServers('drain'),
   restart: onServers('restart'),

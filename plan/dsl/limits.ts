@@ -10,6 +10,7 @@ export const limits = z.strictObject({
   per_hour: amount.optional().describe('servers taken out of service in any hour'),
   cooldown: q.duration.optional().describe('after growing, how long before anything is removed'),
   power_cycles: q.positiveCount.default(12).describe('power-offs of one server in any day'),
+  borrow_spare: q.flag.default(true).describe('a restart may turn on a spare server to stand in'),
   drain_timeout: q.positiveDuration.default(900_000),
 });
 

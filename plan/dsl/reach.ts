@@ -43,10 +43,12 @@ export function possibleServers(
   const servicesOf = (word: string): readonly string[] =>
     word === 'finding.service' ? eventServices : isReference(word) ? allServices : [word];
   const named = new Map<string, readonly string[]>();
-  const meaning: Meaning = (word) => {
-    if (!isReference(word)) return named.get(word);
-    const services = word.startsWith('finding.') ? eventServices : allServices;
-    return services.flatMap((service) => fleet.serversOf(service).map(({ name }) => name));
+  const meaning: Meaning = {
+    group: (word) => named.get(word)?.map((name) => fleet.server(name)!),
+    values: (reference) =>
+      (reference.startsWith('finding.') ? eventServices : allServices).flatMap((service) =>
+        fleet.serversOf(service).map(({ name }) => name),
+      ),
   };
   const resolve = ({ service, labels = {}, except, ...rest }: Target): string[] => {
     const target = {

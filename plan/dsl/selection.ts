@@ -8,12 +8,22 @@ export const isReference = (text: string): boolean => /^(finding|parameters)\.[\
 /** A name or a range, written out. One that is too large names nothing. */
 export const namesIn = (pattern: string): string[] => (rangeSize(pattern) > MAX_SERVERS ? [] : expandRange(pattern));
 
-/** What a word stands for: a reference's values, or a condition's servers. Undefined if it is a plain name. */
-export type Meaning = (word: string) => readonly string[] | undefined;
+/** What the words of a selection stand for. */
+export interface Meaning {
+  /** The servers of a condition, or of an earlier `as`. */
+  group(word: string): readonly FleetServer[] | undefined;
+  /** A reference's values, which are never read as ranges. */
+  values(reference: string): readonly string[];
+}
 
-function serversNamed(fleet: Fleet, words: readonly string[], meaning: Meaning): FleetServer[] {
-  const names = new Set(words.flatMap((word) => meaning(word) ?? namesIn(word)));
-  return [...names].flatMap((name) => fleet.server(name) ?? []);
+function serversNamed(fleet: Fleet, words: readonly string[], meaning: Meaning): readonly FleetServer[] {
+  const group = words.length === 1 && meaning.group(words[0]!);
+  if (group) return group;
+  const namesOf = (word: string): readonly string[] =>
+    isReference(word) ? meaning.values(word) : (meaning.group(word)?.map(({ name }) => name) ?? namesIn(word));
+  return Array.from(new Set(words.flatMap(namesOf)), (name) => fleet.server(name)).filter(
+    (server) => server !== undefined,
+  );
 }
 
 /** The servers that fit what a selection says of names, services and labels, whatever their state. */
@@ -23,7 +33,7 @@ export function declaredMatches(
   meaning: Meaning,
 ): readonly FleetServer[] {
   const valuesOf = (words: readonly string[]): readonly string[] =>
-    words.flatMap((word) => (isReference(word) ? (meaning(word) ?? []) : word));
+    words.flatMap((word) => (isReference(word) ? meaning.values(word) : word));
   const services = service && [...new Set(valuesOf(service))];
   const named = servers && !servers.includes('all') ? serversNamed(fleet, servers, meaning) : undefined;
   let found: readonly FleetServer[];
@@ -33,9 +43,9 @@ export function declaredMatches(
     found = services.length === 1 ? fleet.serversOf(services[0]!) : services.flatMap((name) => fleet.serversOf(name));
   else found = fleet.all();
 
-  const keep = (among: Iterable<FleetServer>, wanted: boolean): void => {
-    const set = new Set(among);
-    found = found.filter((server) => set.has(server) === wanted);
+  const keep = (among: readonly FleetServer[], wanted: boolean): void => {
+    const names = new Set(among.map(({ name }) => name));
+    found = found.filter(({ name }) => names.has(name) === wanted);
   };
   if (from && named) keep(named, true);
   if (except) keep(serversNamed(fleet, except, meaning), false);

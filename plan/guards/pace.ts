@@ -1,5 +1,7 @@
 import type { FleetServer } from '../../knowledge/cms/fleet.js';
 import { formatCount, formatDuration, formatTime } from '../../knowledge/model/format.js';
+import type { ServerChange } from '../../knowledge/model/controls.js';
+import type { Action } from '../../knowledge/model/plan.js';
 import type { Amount } from '../dsl/actions.js';
 import type { PlanService } from '../site.js';
 import type { Situation } from '../situation.js';
@@ -18,26 +20,25 @@ export class Pace {
   readonly perHour: number;
   readonly cooldown: Refusal | undefined;
   #drainsThisHour = 0;
-  readonly #stopsToday = new Map<string, number>();
+  #stopsToday: Map<string, number> | undefined;
 
   constructor(
-    { activity, now }: Situation,
+    private readonly situation: Situation,
     private readonly service: PlanService,
     private readonly servers: readonly FleetServer[],
     private readonly rivals: Rivals,
     self: string | undefined,
   ) {
+    const { now } = situation;
     const { at_once, per_hour, cooldown } = service.limits;
     this.atOnce = at_once ? serversIn(at_once, servers.length) : Math.max(25, Math.ceil(servers.length / 4));
     this.perHour = per_hour ? serversIn(per_hour, servers.length) : Math.max(25, servers.length);
-    let grewAt = -Infinity;
-    for (const { time, action, server, service: changed, plan, failed } of activity.changes) {
-      if (changed !== service.name || now - time >= 24 * HOUR_MS) continue;
-      if (action === 'drain' && !failed && now - time < HOUR_MS) this.#drainsThisHour++;
-      if (action === 'turn-off' && !failed) this.#stopsToday.set(server, (this.#stopsToday.get(server) ?? 0) + 1);
-      if ((action === 'turn-on' || action === 'provision') && plan !== self && !failed) grewAt = Math.max(grewAt, time);
-    }
     const rest = cooldown ?? servers.reduce((longest, { hardware }) => Math.max(longest, hardware.boot), 0);
+    let grewAt = -Infinity;
+    for (const { time, action, plan } of this.#changesWithin(Math.max(HOUR_MS, rest))) {
+      if (action === 'drain' && now - time < HOUR_MS) this.#drainsThisHour++;
+      if ((action === 'turn-on' || action === 'provision') && plan !== self) grewAt = Math.max(grewAt, time);
+    }
     if (rivals.growing) {
       this.cooldown = { guard: 'cooldown', reason: `${service.name} is growing, by ${rivals.growing.operation}.` };
     } else if (now < grewAt + rest) {
@@ -81,7 +82,23 @@ export class Pace {
 
   wornOut(server: string): Refusal | undefined {
     const most = this.service.limits.power_cycles;
+    if (!this.#stopsToday) {
+      const stops = (this.#stopsToday = new Map<string, number>());
+      for (const change of this.#changesWithin(24 * HOUR_MS, 'turn-off'))
+        stops.set(change.server, (stops.get(change.server) ?? 0) + 1);
+    }
     if ((this.#stopsToday.get(server) ?? 0) < most) return undefined;
     return { guard: 'power-cycles', reason: `A server is powered off at most ${formatCount(most, 'time')} a day.` };
+  }
+
+  #changesWithin(ms: number, action?: Action): ServerChange[] {
+    const { activity, now } = this.situation;
+    return activity.changes.filter(
+      (change) =>
+        now - change.time < ms &&
+        (action ?? change.action) === change.action &&
+        change.service === this.service.name &&
+        !change.failed,
+    );
   }
 }

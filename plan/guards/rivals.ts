@@ -1,7 +1,14 @@
-import type { OpenPlan } from '../../knowledge/model/controls.js';
+import type { Activity, OpenPlan } from '../../knowledge/model/controls.js';
 import type { Situation } from '../situation.js';
 
 const startOf = ({ startedAt = 0, notBefore }: OpenPlan): number => Math.max(startedAt, notBefore);
+
+/** Of two that began in the same instant, one may already have acted while the other was not yet running. */
+function isAhead({ changes }: Activity, plan: OpenPlan, other: OpenPlan): boolean {
+  if (plan === other || startOf(plan) !== startOf(other)) return startOf(plan) < startOf(other);
+  const first = changes.find((change) => change.plan === plan.id || change.plan === other.id);
+  return first ? first.plan === plan.id : plan.id < other.id;
+}
 
 /** What the plans that run ahead of one plan are doing to one service. A plan not yet running comes after them all. */
 export class Rivals {
@@ -17,7 +24,7 @@ export class Rivals {
     const running = activity.plans.filter((plan) => plan.state === 'running' && plan.notBefore <= now);
     const own = running.find(({ id }) => id === self);
     for (const plan of running) {
-      if (own && (startOf(plan) - startOf(own) || (plan.id < own.id ? -1 : 1)) > 0) continue;
+      if (own && !isAhead(activity, plan, own)) continue;
       const impact = plan.impact.find((part) => part.service === service);
       if (!impact) continue;
       for (const server of impact.adds) this.adds.add(server);

@@ -83,13 +83,19 @@ export class ServiceGuard {
 
   /** The servers that serve or are on their way. */
   get present(): number {
-    const isPresent = ({ name, state }: FleetServer): boolean =>
-      isServing(state) || this.rivals.adds.has(name) || (isStarting(state) && !this.rivals.isLeaving(name));
-    const servers = this.situation.fleet.serversOf(this.service.name);
-    return (this.#present ??= Math.max(
-      this.rivals.promised,
-      servers.reduce((sum, server) => sum + Number(isPresent(server)), 0),
-    ));
+    if (this.#present === undefined) {
+      const { rivals } = this;
+      let count = 0;
+      for (const { name, state } of this.situation.fleet.serversOf(this.service.name)) {
+        if (
+          isServing(state) ||
+          (isStarting(state) ? !rivals.isLeaving(name) : rivals.adds.size > 0 && rivals.adds.has(name))
+        )
+          count++;
+      }
+      this.#present = Math.max(rivals.promised, count);
+    }
+    return this.#present;
   }
 
   /** How many servers this plan may disrupt at once. */
@@ -164,6 +170,22 @@ export class ServiceGuard {
     this.#moved.set(server.name, false);
     if (!isResumed) pace.countDrain();
     return undefined;
+  }
+
+  /** Whether the floors would hold while the server is away for a short time, and `standIn` serves. */
+  canSpare(server: FleetServer, standIn?: FleetServer): boolean {
+    const { tally } = this;
+    if (!this.#counts(server)) return true;
+    tally.remove(server);
+    if (standIn) tally.add(standIn);
+    const isEnough = !this.floors.broken(tally, true);
+    if (standIn) tally.remove(standIn);
+    tally.add(server);
+    return isEnough;
+  }
+
+  hasTakenOut({ name }: FleetServer): boolean {
+    return this.#moved.get(name) === false;
   }
 
   /** From now on the server counts as serving. */

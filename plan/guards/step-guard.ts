@@ -30,6 +30,9 @@ const notDrained: Refusal = {
 const impactOn = (plan: Judged, service: string): ServiceImpact | undefined =>
   plan.impact.find((part) => part.service === service);
 
+const drainedBy = ({ activity }: Situation, { id }: Judged): Set<string> =>
+  new Set(activity.changes.filter(({ plan, action }) => plan === id && action === 'drain').map(({ server }) => server));
+
 /** On and able, but out of the balancers or on its way out. */
 const canRejoin = ({ state }: FleetServer): boolean =>
   state.power === 'on' && state.ready && state.traffic !== 'joined' && !state.maintenance;
@@ -125,7 +128,8 @@ export function guardStep(situation: Situation, plan: Judged, step: Step, names 
     };
   }
 
-  const ownRemoves = new Set(impactOn(plan, service)?.removes);
+  // A server that the plan will take out only later is started like any other.
+  const ownRemoves = direction === 'growth' ? drainedBy(situation, plan) : new Set(impactOn(plan, service)?.removes);
   const servers = names.flatMap((name) => situation.fleet.server(name) ?? []);
   const judge = closed ? () => closed : judgeOf(situation, guard, step, servers, ownRemoves);
   const verdict = { allowed: [] as string[], refused: [] as (Refusal & { server: string })[], rejoin: [] as string[] };
@@ -148,9 +152,8 @@ export function guardUndo(situation: Situation, plan: Judged, service: string, n
   return names.filter((name) => {
     const server = situation.fleet.server(name);
     if (!server) return false;
-    return !(isServing(server.state)
-      ? guard.admitRemoval(server, { action })
-      : guard.admitWrite(server, action, 'removal'));
+    if (isServing(server.state)) return !guard.admitRemoval(server, { action });
+    return !(guard.admitWrite(server, action, 'removal') ?? guard.pace.wornOut(name));
   });
 }
 

@@ -28,7 +28,9 @@ export function wholeNumber(draft: Draft, expression: string, round: (value: num
   return Math.max(0, round(value));
 }
 
-function byService(draft: Draft, servers: readonly FleetServer[], direction: Direction): [string, FleetServer[]][] {
+function byService(draft: Draft, servers: FleetServer[], direction: Direction): [string, FleetServer[]][] {
+  const only = servers[0]?.service;
+  if (servers.every(({ service }) => service === only)) return only === undefined ? [] : [[only, servers]];
   const groups = new Map<string, FleetServer[]>();
   for (const server of servers) {
     const group = groups.get(server.service);
@@ -42,7 +44,7 @@ function byService(draft: Draft, servers: readonly FleetServer[], direction: Dir
 const describe = ({ hardware, size, state }: FleetServer): Candidate => ({ hardware, size, since: state.since });
 
 /** The best first. Those that carry nothing stop first; those that failed lately, or are not plainly off, start last. */
-function inOrderOfChoice(
+export function inOrderOfChoice(
   draft: Draft,
   service: string,
   servers: FleetServer[],
@@ -58,20 +60,25 @@ function inOrderOfChoice(
   for (const server of (growing ? inStartOrder : inStopOrder)(servers, describe)) {
     const { state } = server;
     const isSecond = growing ? state.power !== 'on' : isServing(state);
-    const isLast = failed.has(server.name) || (growing && (state.power === 'unknown' || state.power === 'stopping'));
+    const isLast =
+      (failed.size > 0 && failed.has(server.name)) ||
+      (growing && (state.power === 'unknown' || state.power === 'stopping'));
     tiers[isLast ? 2 : Number(isSecond)]!.push(server);
   }
   const settings = draft.guardOf(service).service;
-  return tiers.flatMap((tier) => spreadForReserve(settings, tier, fleet.serving(service), growing ? 'start' : 'stop'));
+  const [first, ...others] = tiers.map((tier) =>
+    spreadForReserve(settings, tier, fleet.serving(service), growing ? 'start' : 'stop'),
+  );
+  return first!.concat(...others);
 }
 
 /** The servers that an action works on, by service, in the order in which to take the services. */
 export function choose(draft: Draft, choice: Choice): [string, FleetServer[]][] {
   const { target, direction } = choice;
   const { excluded, most = Infinity } = draft.options;
-  const selected = draft.scope
-    .select(target, draft.current)
-    .filter(({ name }) => !excluded.has(name) && !draft.dropped.has(name));
+  let selected = draft.scope.select(target, draft.current);
+  if (excluded.size + draft.dropped.size > 0)
+    selected = selected.filter(({ name }) => !excluded.has(name) && !draft.dropped.has(name));
   const groups = byService(draft, selected, direction).map(([service, servers]) => {
     const guard = draft.guardOf(service);
     return { service, guard, open: servers.filter((server) => !choice.isDone(server, guard)) };

@@ -41,8 +41,8 @@ export function awaitDependencies(draft: Draft, service: string): void {
 /** A service stops after those that need it. */
 export function awaitDependents(draft: Draft, service: string): void {
   const { site } = draft.situation;
-  if (draft.options.stopping.size === 0 || draft.guardOf(service).tally.count > 0 || draft.servingIn(service) === 0)
-    return;
+  if (draft.options.stopping.size === 0 || draft.guardOf(service).tally.count > 0) return;
+  if (draft.steps.some((step) => step.service === service)) return;
   const users = dependentsOf(site, service).filter(
     (user) => draft.options.stopping.has(user) && draft.servingIn(user) > 0,
   );

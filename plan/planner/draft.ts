@@ -40,6 +40,8 @@ export class Draft {
   readonly dropped = new Set<string>();
   /** Some action that changes things has been read, whatever came of it. */
   triedToChange = false;
+  /** Spare servers that stand in during a restart. */
+  readonly standIns = new Set<string>();
   readonly #guards = new Map<string, ServiceGuard>();
 
   constructor(
@@ -60,7 +62,10 @@ export class Draft {
   }
 
   servingIn(service: string): number {
-    return this.situation.fleet.serversOf(service).filter((server) => isServing(this.current(server).state)).length;
+    const guard = this.#guards.get(service);
+    const serves = (server: FleetServer): boolean =>
+      isServing(this.current(server).state) && !guard?.hasTakenOut(server);
+    return this.situation.fleet.serversOf(service).filter(serves).length;
   }
 
   /** `own` is the declared action's own timeout and retries. A step with servers is left out when it has none. */

@@ -1,6 +1,7 @@
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { wattsAt } from '../../knowledge/energy/power-curve.js';
 import type { FleetFigures, ServiceImpact, Step } from '../../knowledge/model/plan.js';
+import type { Watts } from '../../knowledge/site/watts.js';
 import type { Draft } from './draft.js';
 
 export const changesSomething = ({ action }: Pick<Step, 'action'>): boolean =>
@@ -17,10 +18,13 @@ function figuresOf(servers: readonly FleetServer[], perServer: number | null, lo
   const use = capacity && load !== null ? load / capacity : 0;
   let watts: number | null = null;
   let pricePerHour: number | null = null;
+  // Neighbours mostly share one power curve.
+  let busy: { curve?: Watts; watts: number } = { watts: 0 };
   for (const { hardware, state } of servers) {
     const isOff = state.power === 'off';
-    if (hardware.watts)
-      watts = (watts ?? 0) + (isOff ? hardware.watts.off : wattsAt(hardware.watts, isServing(state) ? use : 0));
+    const curve = hardware.watts;
+    if (curve && curve !== busy.curve) busy = { curve, watts: wattsAt(curve, use) };
+    if (curve) watts = (watts ?? 0) + (isOff ? curve.off : isServing(state) ? busy.watts : curve.idle);
     if (hardware.price_per_hour !== undefined)
       pricePerHour = (pricePerHour ?? 0) + (isOff ? 0 : hardware.price_per_hour);
   }

@@ -2,7 +2,7 @@ import { CqlError } from '../../analyze/cql/expression.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatNames, formatTime } from '../../knowledge/model/format.js';
 import { hashId } from '../../knowledge/model/hash.js';
-import type { Decision, Plan, Trigger } from '../../knowledge/model/plan.js';
+import type { Decision, GuardResult, Plan, Trigger } from '../../knowledge/model/plan.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import type { Operation } from '../dsl/operation.js';
@@ -97,6 +97,17 @@ function isBlocked({ rulings }: Draft): boolean {
   return main.length > 0 && main.every(({ granted }) => granted === 0);
 }
 
+function blockedSummary(action: string, service: string | undefined, objections: readonly GuardResult[]): string {
+  const guards = formatNames([...new Set(objections.map(({ guard }) => guard))]);
+  return `Guards block ${action}${service === undefined ? '' : ` in ${service}`}: ${guards}.`;
+}
+
+function summaryOf({ steps, standIns }: Draft): string {
+  if (standIns.size === 0) return summarize(steps);
+  const main = summarize(steps.filter(({ servers }) => !standIns.has(servers[0]!)));
+  return `${main.slice(0, -1)}, while ${formatNames([...standIns])} ${standIns.size === 1 ? 'stands' : 'stand'} in.`;
+}
+
 function finish(draft: Draft, trigger: Trigger, attempt: number): Decision {
   const { situation, scope } = draft;
   const { name, operation, finding, service } = scope.given;
@@ -128,9 +139,7 @@ function finish(draft: Draft, trigger: Trigger, attempt: number): Decision {
     siteRevision: situation.site.source.revision,
     definition: definitionOf(operation),
     mode: inShadow ? 'shadow' : 'live',
-    summary: blocked
-      ? `Guards block ${cuts[0]!.action}${(impact[0]?.service ?? service) ? ` in ${impact[0]?.service ?? service}` : ''}: ${formatNames([...new Set(objections.map(({ guard }) => guard))])}.`
-      : summarize(steps),
+    summary: blocked ? blockedSummary(cuts[0]!.action, impact[0]?.service ?? service, objections) : summaryOf(draft),
     cause: finding?.cause,
     steps,
     reasons: [
@@ -172,6 +181,11 @@ function remainderOf(situation: Situation, finding: Finding): Finding | undefine
 export function planOperation(situation: Situation, name: string, trigger: Trigger, attempt = 1): Decision {
   const { site, fleet, now } = situation;
   const operation = operationNamed(site, name);
+  if (trigger.kind === 'manual' && /\bfinding\.\w/.test(JSON.stringify([operation.conditions, operation.branches]))) {
+    throw new UserError(
+      `${name} takes its values from a finding, so it cannot be run by hand; try a dry run, or set a hold.`,
+    );
+  }
   const written = trigger.kind === 'manual' ? trigger.parameters : {};
   const parameters = readParameters(site, operation, written, (server) => fleet.server(server) !== undefined);
   let finding = trigger.kind === 'finding' ? trigger.finding : undefined;

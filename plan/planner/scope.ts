@@ -6,7 +6,7 @@ import type { Selection, Target } from '../dsl/actions.js';
 import { expressionFunctions, findingFields, PLACEHOLDER, placeholdersOf, type serviceFields } from '../dsl/names.js';
 import type { Operation } from '../dsl/operation.js';
 import type { ParameterValue } from '../dsl/parameters.js';
-import { declaredMatches, isReference } from '../dsl/selection.js';
+import { declaredMatches, isReference, type Meaning } from '../dsl/selection.js';
 import type { Situation } from '../situation.js';
 import type { Task } from '../../knowledge/site/task.js';
 
@@ -28,7 +28,11 @@ const fitsState = ({ power, traffic, serving }: Selection, { state }: FleetServe
 
 /** What the names in one run of an operation stand for. */
 export class Scope {
-  readonly #named = new Map<string, readonly string[]>();
+  readonly #named = new Map<string, readonly FleetServer[]>();
+  readonly #meaning: Meaning = {
+    group: (word) => this.#named.get(word),
+    values: (reference) => [this.resolve(reference) ?? []].flat().map(String),
+  };
 
   constructor(
     private readonly situation: Situation,
@@ -45,11 +49,7 @@ export class Scope {
   }
 
   define(name: string | undefined, servers: readonly FleetServer[]): void {
-    if (name !== undefined)
-      this.#named.set(
-        name,
-        servers.map((server) => server.name),
-      );
+    if (name !== undefined) this.#named.set(name, servers);
   }
 
   /** `current` gives a server as the steps so far leave it. */
@@ -79,9 +79,6 @@ export class Scope {
   valuesFor(task: Task): Record<string, string> {
     return Object.fromEntries(placeholdersOf(task).map((name) => [name, this.#textOf(name)]));
   }
-
-  readonly #meaning = (word: string): readonly string[] | undefined =>
-    isReference(word) ? [this.resolve(word) ?? []].flat().map(String) : this.#named.get(word);
 
   #textOf(name: string): string {
     const [root, field = ''] = name.split('.');

@@ -8,6 +8,7 @@ import type { Removal, ServiceGuard } from '../guards/service-guard.js';
 import { choose, inBatches } from './choose.js';
 import { awaitDependencies, awaitDependents } from './dependency-waits.js';
 import type { Draft } from './draft.js';
+import { borrowSpares, withSpare } from './spares.js';
 
 export type OnServers = DeclaredAction & { readonly action: ServerAction };
 
@@ -116,6 +117,7 @@ export function rollingBatches(
 
 export function restart(draft: Draft, declared: OnServers): void {
   const admit = admitter({ action: 'restart', temporary: true });
+  const spares = borrowSpares(draft, declared.target);
   const chosen = choose(draft, {
     ...declared,
     direction: 'removal',
@@ -128,14 +130,19 @@ export function restart(draft: Draft, declared: OnServers): void {
     },
   });
   for (const [service, servers] of chosen) {
-    eachBatch(draft, declared.target, rollingBatches(draft, declared.target, service, servers), (batch) => {
-      // One that a failed health check keeps out of the balancers comes back too.
-      const inService = batch.filter(
-        (server) => !isDrainedBy(draft, server) && (server.state.traffic !== 'drained' || !server.state.ready),
-      );
-      draft.add({ action: 'drain', temporary: true }, service, inService);
-      draft.add({ action: 'restart' }, service, batch, declared);
-      draft.add({ action: 'join' }, service, inService);
-    });
+    const batches = rollingBatches(draft, declared.target, service, servers);
+    withSpare(draft, spares.get(service), () =>
+      eachBatch(draft, declared.target, batches, (batch) => restartBatch(draft, declared, service, batch)),
+    );
   }
+}
+
+function restartBatch(draft: Draft, declared: OnServers, service: string, batch: readonly FleetServer[]): void {
+  // One that a failed health check keeps out of the balancers comes back too.
+  const inService = batch.filter(
+    (server) => !isDrainedBy(draft, server) && (server.state.traffic !== 'drained' || !server.state.ready),
+  );
+  draft.add({ action: 'drain', temporary: true }, service, inService);
+  draft.add({ action: 'restart' }, service, batch, declared);
+  draft.add({ action: 'join' }, service, inService);
 }

@@ -18,6 +18,7 @@ export class GuardWatch {
   readonly maintenanceUntil = new Map<string, number>();
   removalsJudged = 0;
   readonly #states = new Map<string, ServerState>();
+  readonly #takenOut = new Set<string>();
   readonly #drains: { service: string; time: number }[] = [];
 
   constructor(
@@ -33,11 +34,13 @@ export class GuardWatch {
     const before = changed.map(({ name }) => this.#states.get(name));
     for (const state of changed) this.#states.set(state.name, state);
     for (const name of removed) this.#states.delete(name);
-    for (const [index, { name, service, traffic }] of changed.entries()) {
+    for (const [index, { name, service, traffic, power }] of changed.entries()) {
       const was = before[index];
+      if (traffic === 'joined' || power !== 'on') this.#takenOut.delete(name);
       if (traffic !== 'draining' || was?.traffic !== 'joined' || was.power !== 'on' || !was.ready) continue;
       const { at_once, per_hour } = this.site.services.get(service)!.limits;
       const time = this.now();
+      this.#takenOut.add(name);
       this.#drains.push({ service, time });
       const thisHour = this.#drains.filter((drain) => drain.service === service && time - drain.time < HOUR_MS).length;
       const atOnce = [...this.#states.values()].filter(
@@ -68,7 +71,7 @@ export class GuardWatch {
     );
     if (stops.length >= this.site.services.get(service)!.limits.power_cycles) this.#broke('power-cycles', subject);
     // One that never came to serve, such as a failed start being undone, takes nothing from the service.
-    if (this.#states.get(subject)!.ready) this.#judgeRemoval(subject, service);
+    if (this.#takenOut.has(subject)) this.#judgeRemoval(subject, service);
   }
 
   #judgeRemoval(server: string, name: string): void {
