@@ -34,6 +34,31 @@ const sizeOf = (hardware: Hardware, service: Service): number => {
   return hardware.transactions !== undefined && standard !== undefined ? hardware.transactions / standard : 1;
 };
 
+// Loops over a large fleet are several times quicker when its objects all have one shape.
+const hardwareOf = ({ cores, memory, boot, watts, price_per_hour, transactions }: Hardware): Hardware => ({
+  cores,
+  memory,
+  boot,
+  watts,
+  price_per_hour,
+  transactions,
+});
+
+/** The same server in another state. */
+export function inState(server: FleetServer, state: ServerState): FleetServer {
+  const { name, service, hardware, size, driven } = server;
+  return {
+    name,
+    service,
+    state,
+    hardware,
+    size,
+    labels: state.member?.labels ?? server.labels,
+    protected: server.protected,
+    driven,
+  };
+}
+
 /** The CMS: the site and the observed states together. */
 export class Fleet {
   readonly #servers = new Map<string, FleetServer>();
@@ -55,7 +80,7 @@ export class Fleet {
         name,
         service,
         state,
-        hardware: server,
+        hardware: hardwareOf(server),
         size,
         labels,
         protected: server.protected,
@@ -131,5 +156,5 @@ export class Fleet {
 function withState(server: FleetServer, observed: ServerState): FleetServer {
   const isAssumed = !server.driven && observed.power === 'unknown';
   const state: ServerState = isAssumed ? { ...observed, power: 'on', ready: true } : observed;
-  return { ...server, state, labels: observed.member?.labels ?? server.labels };
+  return inState(server, state);
 }

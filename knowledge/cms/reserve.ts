@@ -15,6 +15,7 @@ export class CapacityTally {
   capacity = 0;
   /** Capacity by the label that the reserve names, or else the number of servers by size. */
   readonly #groups = new Map<string | number, number>();
+  #largestEver = 0;
 
   constructor(
     private readonly reserve: Service['reserve'],
@@ -29,7 +30,9 @@ export class CapacityTally {
     if ('share' in this.reserve) return;
     const [key, amount] =
       'lose' in this.reserve ? [server.labels[this.reserve.lose] ?? '', server.size] : [server.size, 1];
-    this.#groups.set(key, (this.#groups.get(key) ?? 0) + sign * amount);
+    const total = (this.#groups.get(key) ?? 0) + sign * amount;
+    this.#groups.set(key, total);
+    this.#largestEver = Math.max(this.#largestEver, total);
   }
 
   remove(server: Sized): void {
@@ -55,6 +58,8 @@ export class CapacityTally {
   }
 
   covers(needed: number): boolean {
+    // Far from the edge there is no need to look through every group.
+    if ('lose' in this.reserve && this.capacity - this.#largestEver >= needed) return true;
     return this.usable >= needed - SIZE_TOLERANCE;
   }
 }

@@ -1,4 +1,4 @@
-import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
+import { inState, isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import type { Effect, Step } from '../../knowledge/model/plan.js';
 import type { Direction, Refusal } from '../guards/refusal.js';
 import { ServiceGuard } from '../guards/service-guard.js';
@@ -91,7 +91,7 @@ export class Draft {
       const server = this.current(chosen);
       const state = stateAfter(server.state, effect.action, this.situation.now, hasBalancers);
       if (state === server.state) continue;
-      this.changed.set(server.name, { ...server, state });
+      this.changed.set(server.name, inState(server, state));
       if (isServing(state)) this.guardOf(server.service).restore(server);
     }
   }
