@@ -7,7 +7,7 @@ export function demo(port: number): Promise<never> {
     console.error('Starting a small shop, its balancer, its shoppers, the agents and Temporal…');
     const running = await startDemo({
       port,
-      logger: createLogger('warn'),
+      logger: createLogger('error'),
       announce: ({ title, expect }) => console.error(`${title}. ${expect}`),
     });
     console.log(`\nSign in to the console:\n\n  ${running.signInLink}\n\nCtrl-C stops everything.\n`);

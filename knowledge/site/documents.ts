@@ -52,8 +52,21 @@ function repeatedKeys(document: Document): { key: unknown; offset: number }[] {
   return repeated;
 }
 
-// A key with nothing after it is left out, as people mean it.
-const dropBlanks = (_key: unknown, value: unknown): unknown => (value === null ? undefined : value);
+/** Under these, a key left out widens a selection or lifts a limit, so a blank is never read as one left out. */
+const NO_BLANKS_UNDER = ['operations', 'rules', 'freeze_windows', 'tests'];
+
+/** A section with nothing under it, as commenting lines out leaves it, is left out. Other blanks are reported. */
+function withoutBlanks(value: unknown, path: SitePath, report: (path: SitePath) => void): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => withoutBlanks(item, [...path, index], report));
+  if (isMapping(value)) {
+    const entries = Object.entries(value).map(([key, item]) => [key, withoutBlanks(item, [...path, key], report)]);
+    return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+  }
+  if (value !== null) return value;
+  if (path.length === 2 && path[0] === 'services') return {};
+  if (typeof path.at(-1) === 'number' || (path.length > 1 && NO_BLANKS_UNDER.includes(String(path[0])))) report(path);
+  return undefined;
+}
 
 /** Parses a file with every scalar kept as text. */
 export function parseYaml(file: string, text: string): { documents: YamlDocument[]; faults: PlacedFault[] } {
@@ -78,11 +91,15 @@ export function parseYaml(file: string, text: string): { documents: YamlDocument
       faults.push({ ...placeOf(offset), message: `"${key}" is written twice; keep one of the two` });
     }
     try {
-      const value: unknown = document.toJS({ reviver: dropBlanks, maxAliasCount: 10_000 });
       const locate: YamlDocument['locate'] = (path) => {
         const { offset, depth } = offsetOf(document, path);
         return { ...placeOf(offset), depth };
       };
+      const value = withoutBlanks(document.toJS({ maxAliasCount: 10_000 }), [], (path) => {
+        const { line, column } = locate(path);
+        const what = typeof path.at(-1) === 'number' ? 'this item' : `"${path.at(-1)}"`;
+        faults.push({ file, line, column, message: `${what} has no value; give one, or remove it` });
+      });
       if (value !== undefined) documents.push({ value, locate });
     } catch (error) {
       faults.push({ ...placeOf(document.range[0]), message: `${messageOf(error)}; check the anchors and aliases` });

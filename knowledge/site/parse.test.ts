@@ -61,6 +61,7 @@ test.each([
   ],
   ['services:\n  shop: { reserve: { shre: 5% } }', 'site.yaml:2:22: unknown key "shre"; did you mean "share"?'],
   ['mode: live\nmode: shadow', 'site.yaml:2:1: "mode" is written twice; keep one of the two'],
+  ['operations:\n  stop: { count: }', 'site.yaml:2:11: "count" has no value; give one, or remove it'],
   ['mode: lve', 'site.yaml:1:1: "lve" is not allowed here; did you mean "live"?'],
   [`${shop}servers:\n  w[1-99]: { service: shp }`, 'site.yaml:4:14: there is no service "shp"; did you mean "shop"?'],
   [`${shop}servers:\n  w1: { boot: 1m }`, 'site.yaml:4:3: "service" is missing; add it'],
@@ -83,6 +84,13 @@ test('a password written in the site is refused without being repeated', () => {
   expect(faults(`${shop}servers:\n  w1: { service: shop, power: { driver: bmc, url: x, password: hunter2 } }`)).toEqual(
     ['site.yaml:4:54: a secret is not written in the site; write { env: NAME } or { file: PATH }'],
   );
+});
+
+test('a section with nothing under it is harmless', () => {
+  expect([...load({ 'a.yaml': 'calendars:\nservices:\n  shop:\n  api:\n    design:\n' }).services.keys()]).toEqual([
+    'api',
+    'shop',
+  ]);
 });
 
 test('the order of files never decides a value', () => {

@@ -1,14 +1,15 @@
 // One server of the demo's shop. Each request takes real CPU time, and once told to, each one leaks.
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
-import { CPU_MS_A_REQUEST } from './figures.js';
+import { CPU_MS_A_REQUEST, RESIDENT_MB } from './figures.js';
 
-const LEAK_BYTES_A_REQUEST = 64_000;
+const LEAK_BYTES_A_REQUEST = 128_000;
 /** The demo must never trouble the machine it runs on. */
 const MOST_LEAKED_BYTES = 700_000_000;
 
 const server = process.env.SERVER!;
-const catalogue = Buffer.alloc(32_768, server);
+const cache = Buffer.alloc(Math.max(32_768, RESIDENT_MB * 1e6 - process.memoryUsage.rss()), server);
+const catalogue = cache.subarray(0, 32_768);
 const leaked: Buffer[] = [];
 let isLeaking = false;
 let answered = 0;

@@ -1,5 +1,5 @@
 import { builtFile } from '../../knowledge/model/built-file.js';
-import { CORES_A_SERVER, CPU_MS_A_REQUEST, REQUESTS_A_SERVER } from './figures.js';
+import { CORES_A_SERVER, CPU_MS_A_REQUEST, REQUESTS_A_SERVER, RESIDENT_MB } from './figures.js';
 
 export interface DemoPorts {
   readonly shop: number;
@@ -25,6 +25,7 @@ services:
     design:
       transactions_per_server: ${REQUESTS_A_SERVER}
       cpu: { idle: 1%, per_transaction: ${cpuPercentARequest}% }
+      memory: { idle: ${RESIDENT_MB + 4} MB, per_transaction: 0.3 MB }
     balancers:
       - { driver: demo, url: "http://127.0.0.1:${ports.control}" }
     ready: { http: "http://127.0.0.1:{labels.port}/ready" }
