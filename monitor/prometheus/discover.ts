@@ -24,7 +24,8 @@ const NOT_LOAD = /^promhttp_|client|_sd_/;
 
 const QUERIES = {
   targets: 'max by (job, instance, pod) (up)',
-  scrapes: 'max by (job) (count_over_time(up[5m]))',
+  // Seconds between scrapes, which holds for a Prometheus that has only just started too.
+  scrapes: 'min by (job) ((timestamp(up) - min_over_time(timestamp(up)[5m:10s])) / (count_over_time(up[5m]) - 1 > 0))',
   cores: 'count by (instance) (node_cpu_seconds_total{mode="idle"})',
   memory: 'max by (instance) (node_memory_MemTotal_bytes)',
   containers: 'count by (pod) (container_cpu_usage_seconds_total)',
@@ -116,8 +117,17 @@ class SiteDraft {
     }
 
     const where = { job };
-    const scrapeSeconds = 300 / Number(survey.scrapes.find((found) => found.job === job)?.value ?? 20);
-    const interval = [15, 30].find((seconds) => scrapeSeconds <= seconds * 1.1) ?? 60;
+    const jobs = new Set([
+      job,
+      ...survey.targets.flatMap((target) =>
+        usage === 'node_exporter' && machines.has(target.instance) ? [target.job] : [],
+      ),
+    ]);
+    const scrapeSeconds = Math.max(
+      0,
+      ...survey.scrapes.filter((found) => jobs.has(found.job)).map(({ value }) => Number(value)),
+    );
+    const interval = [15, 30].find((seconds) => scrapeSeconds <= seconds * 1.25) ?? 60;
     const resource = (): unknown => (usage === 'process' ? { preset: usage, where: { job } } : usage);
     const metrics = {
       prometheus: this.prometheus,

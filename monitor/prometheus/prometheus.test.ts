@@ -76,6 +76,7 @@ describeWith(['prometheus', 'promtool'], 'a Prometheus with a past', () => {
       ['b.example.com', 'shop-1', 2, 2 ** 32],
       ['c.example.com', 'node', 2, 2 ** 32],
     ]);
+    expect(site.services.get('shop-1').interval).toBe(15_000);
     const same = { time: DIED, cpu: expect.closeTo(25), memory: 2 ** 31 };
     expect(await readAll(site, 'shop-1', DIED, DIED + MINUTE)).toEqual([
       { ...same, server: 'a.example.com', transactions: expect.closeTo(10) },
@@ -115,6 +116,7 @@ describeWith(['prometheus', 'promtool'], 'a Prometheus with a past', () => {
     };
     const service = site.services.get('shop-1');
     service.metrics.backfill = 24 * 60 * MINUTE;
+    service.interval = 1000;
     const first = new Poller(site, service, deps);
     await waitFor('the refusal', () => warnings.includes('full'));
     await first.stop();

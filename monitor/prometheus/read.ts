@@ -8,7 +8,7 @@ import type { MetricsSettings } from '../metrics/settings.js';
 import { Tally } from '../metrics/tally.js';
 import { mappingOf, type MonitorService, type MonitorSite } from '../site.js';
 import { PrometheusClient, type RangeSeries, type Span } from './client.js';
-import { promqlOf } from './promql.js';
+import { promqlOf, whyNoResult } from './promql.js';
 
 const VALUES_PER_QUERY = 200_000;
 const MAX_STEPS_PER_QUERY = 1440;
@@ -33,10 +33,7 @@ export class ServiceQuery {
     this.mapping = mapping;
     this.client = new PrometheusClient(mapping.prometheus, site.source.root, limits);
     this.measures = measuresOf(service);
-    this.tallies = this.measures.map(
-      (measure) =>
-        new Tally(measure, `Prometheus has no result for ${promqlOf(measure, measure.terms[0]!, mapping.window)}.`),
-    );
+    this.tallies = this.measures.map((measure) => new Tally(measure, whyNoResult(measure, mapping.window)));
   }
 
   /** Over weeks, a point every minute or few is enough, and spares Prometheus. */

@@ -2,7 +2,7 @@ import { UserError } from '../../knowledge/model/user-error.js';
 import { idIn, levelNamed, MAX_TEXT_LENGTH, type Message } from '../messages/line.js';
 import { plainName } from '../metrics/labels.js';
 import { OVER_LIMIT, type Match, type SeriesMapper } from '../metrics/mapper.js';
-import { PointsBuilder, STALE } from '../metrics/points.js';
+import { PointsBuilder, STALE, type Binding } from '../metrics/points.js';
 import { tooLarge } from './body.js';
 import {
   given,
@@ -56,6 +56,7 @@ export class OtlpMetricsDecoder {
   private generation = -1;
   private matches = new Map<string, Match>();
   private rememberedLength = 0;
+  private readonly deltaTimes = new WeakMap<Binding, number>();
 
   constructor(private readonly mapper: SeriesMapper) {}
 
@@ -85,7 +86,8 @@ export class OtlpMetricsDecoder {
                 if (match === OVER_LIMIT) overLimit++;
                 if (!match || match === OVER_LIMIT) continue;
                 const time = millisecondsOf(point.timeUnixNano) || now;
-                const start = millisecondsOf(point.startTimeUnixNano) || NaN;
+                const start = isDelta ? this.startOf(match, millisecondsOf(point.startTimeUnixNano), time) : time;
+                if (start === undefined) continue;
                 const value = isDelta ? (1000 * valueOf(point)) / (time - start) : valueOf(point);
                 if ((point.flags ?? 0) & NO_RECORDED_VALUE) points.add(match, time, STALE);
                 else if (Number.isFinite(value)) points.add(match, time, value);
@@ -97,6 +99,14 @@ export class OtlpMetricsDecoder {
       }
     });
     return { batch: points.batch(), overLimit };
+  }
+
+  /** A delta that does not say when it began is taken to follow the one before it. */
+  private startOf(binding: Binding, stated: number, time: number): number | undefined {
+    if (stated > 0 && stated < time) return stated;
+    const before = this.deltaTimes.get(binding);
+    this.deltaTimes.set(binding, time);
+    return before !== undefined && before < time ? before : undefined;
   }
 
   private matchOf(name: string, labels: [string, string][], isDelta: boolean): Match {

@@ -76,6 +76,13 @@ test("OpenTelemetry's conventions give a sample, from deltas and from totals", (
   expect(rows(10)).toEqual([{ time: 10, server: 'web1', transactions: 10, cpu: 25, memory: 512, latency: 0.02 }]);
 });
 
+test('a delta with no start covers the time since the one before', () => {
+  const { otlp, assembler, rows } = pipeline('{ transactions: { rate: hits_total } }');
+  const dataPoints = [5, 10].map((seconds) => ({ timeUnixNano: nanoseconds(seconds), asInt: 20 }));
+  assembler.push(otlp.decode(metrics({ name: 'hits', sum: { aggregationTemporality: 1, dataPoints } }), true, T).batch);
+  expect(rows(10)).toEqual([{ time: 10, server: 'web1', transactions: 4 }]);
+});
+
 test('a log record with a structured body becomes a message', () => {
   const body = { kvlistValue: { values: [{ key: 'tries', value: { intValue: '0' } }] } };
   const logRecords = [{ eventName: 'retry', severityNumber: 14, observedTimeUnixNano: nanoseconds(1), body }];
