@@ -8,6 +8,7 @@ import type { Database, StoreLocation } from '../knowledge/store/database.js';
 import type { WholeSite } from '../workflows/loop/site.js';
 import type { Collectors } from '../monitor/collectors.js';
 import type { Operations } from '../workflows/temporal/operations.js';
+import type { ClusterView } from './api/cluster-view.js';
 import type { Access } from './auth/access.js';
 import type { Oidc } from './auth/oidc.js';
 
@@ -30,6 +31,7 @@ export interface AppContext {
   readonly isDemo: boolean;
   /** Why Headroom is not ready; empty when it is. */
   faults(): Promise<string[]>;
+  cluster(): Promise<ClusterView>;
   /** The last good site. */
   site(): WholeSite;
   /** What is wrong with the site's files as they are now, if they do not load. */

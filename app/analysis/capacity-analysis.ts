@@ -3,15 +3,17 @@ import { valueAt } from '../../analyze/cql/batch.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import type { History } from '../../knowledge/history/history.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { QUERY_REPORTS, SERVER_STATUS } from './health.js';
+import { ANALYSIS, QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
 import { rateMeter } from './query-rates.js';
+import { isCqlFile } from './site-statements.js';
 
 const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
 const MOST_READINGS = 10_000_000;
 
 async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: History, until: number): Promise<void> {
+  if (site.services.size === 0) return;
   const minutes = Math.min(MOST_MINUTES, Math.floor(MOST_READINGS / site.services.size));
   const series = new Map(
     [...site.services.keys()].map((name) => [name, { times: [] as number[], loads: [] as number[] }]),
@@ -19,6 +21,7 @@ async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: Histo
   const to = Math.floor(until / MINUTE_MS) * MINUTE_MS;
   for await (const batch of history.read({
     stream: 'services',
+    keys: [...series.keys()],
     from: to - minutes * MINUTE_MS,
     to,
     stepMs: MINUTE_MS,
@@ -40,8 +43,14 @@ const withRates = rateMeter();
 
 /** Headroom's own analysis, as a follower of the log. */
 export const capacityAnalysis: ProcessorKind<Analyzer> = {
-  name: 'analysis',
+  name: ANALYSIS,
   storesSamples: true,
+  narrow: ({ source, services, servers, ...site }, layout, partition) => ({
+    ...site,
+    source: { ...source, files: Object.fromEntries(Object.entries(source.files).filter(([file]) => !isCqlFile(file))) },
+    services: layout.share(partition, services),
+    servers: layout.share(partition, servers),
+  }),
   create: (site, { finding, need, rows }, from) =>
     new Analyzer(site, { finding, need, services: (batch) => rows('services', batch) }, from),
   warm: warmForecasts,

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
-import { SqlLog } from '../../knowledge/log/sql-log.js';
-import type { StreamLog } from '../../knowledge/log/stream-log.js';
+import { openStore } from '../../knowledge/log/open-log.js';
+import type { LogRecord, StreamLog } from '../../knowledge/log/stream-log.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
-import { openDatabase, type Database, type StoreLocation } from '../../knowledge/store/database.js';
+import type { Database, StoreLocation } from '../../knowledge/store/database.js';
+import type { Tenure } from '../../knowledge/store/partitions.js';
 import { Follower } from './follower.js';
 import type { Processor, ProcessorKind } from './processor.js';
 import { Progress } from './progress.js';
@@ -14,6 +15,9 @@ const RETRY_MS = 1000;
 
 export interface FollowerThreadData {
   readonly store: StoreLocation;
+  readonly tenure: Tenure;
+  /** Why queries of the site's were suspended, by their marks. */
+  readonly suspensions: ReadonlyMap<number, string>;
   readonly progress: SharedArrayBuffer;
 }
 
@@ -31,7 +35,7 @@ function tolerant(what: string): (work: () => Promise<unknown>) => Promise<boole
       () => ((reported = undefined), true),
       async (error: unknown) => {
         if (messageOf(error) !== reported)
-          logger.error({ cause: (reported = messageOf(error)) }, `${what} cannot be stored; trying again`);
+          logger.error({ cause: (reported = messageOf(error)) }, `${what}; trying again`);
         await sleep(RETRY_MS);
         return false;
       },
@@ -44,29 +48,39 @@ export type SideWork<P extends Processor> = (follower: Follower<P>) => Promise<b
 /** The body of a follower's thread. It runs until the parent posts a message, and then checkpoints. */
 export async function followLog<P extends Processor>(
   kind: ProcessorKind<P>,
-  sideWork?: (db: Database, log: StreamLog) => SideWork<P>,
+  sideWork?: (db: Database, log: StreamLog, partition: number) => SideWork<P>,
 ): Promise<void> {
   const data = workerData as FollowerThreadData;
   const progress = new Progress(data.progress);
-  const db = await openDatabase(data.store);
-  const log = new SqlLog(db);
-  const follower = new Follower(kind, { db, log, logger, working: (position) => (progress.position = position) });
-  const doSideWork = sideWork?.(db, log);
-  const [storeResults, storeHistory] = [tolerant('Results'), tolerant('History')];
+  const { partition } = data.tenure;
+  const { db, log, close } = await openStore(data.store, { tenure: data.tenure });
+  const follower = new Follower(kind, {
+    db,
+    log,
+    partition,
+    logger,
+    working: (position) => (progress.position = position),
+  });
+  const doSideWork = sideWork?.(db, log, partition);
+  const readLog = tolerant('The log cannot be read');
+  const storeResults = tolerant('Results cannot be stored');
+  const storeHistory = tolerant('History cannot be stored');
   const stopping = new AbortController();
   parentPort!.once('message', () => stopping.abort());
 
   await follower.restore();
   for (let isStored = true; !stopping.signal.aborted;) {
     // Reading waits for the store, so that results never pile up in memory.
-    const pageSize: number = isStored ? await follower.step() : 0;
+    let page: LogRecord[] = [];
+    if (isStored) await readLog(async () => (page = await follower.nextPage()));
+    await follower.process(page);
     progress.received = follower.timeline.state.received;
     isStored = await storeResults(() => follower.commit());
     let hasMore = false;
     if (doSideWork) await storeHistory(async () => (hasMore = await doSideWork(follower)));
-    const isBehind = pageSize > 0 && Date.now() - progress.received > 2 * POLL_MS;
+    const isBehind = page.length > 0 && Date.now() - progress.received > 2 * POLL_MS;
     if (!isBehind && !hasMore) await sleep(POLL_MS);
   }
   await storeResults(() => follower.commit({ closing: true }));
-  await db.destroy();
+  await close();
 }

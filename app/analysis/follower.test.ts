@@ -47,7 +47,7 @@ function summing({ isCheckpointUsable = true } = {}) {
     };
     return self;
   };
-  return { name: 'analysis', storesSamples: true, create, snapshots: () => ({}) };
+  return { name: 'analysis', storesSamples: true, narrow: (site) => site, create, snapshots: () => ({}) };
 }
 
 async function openLog() {
@@ -75,6 +75,7 @@ async function openLog() {
         db,
         log,
         logger,
+        partition: 0,
         working: (position) => (self.working = position),
       });
       await follower.restore();
@@ -169,7 +170,7 @@ test('a record that crashes the analysis three times is set aside and reported',
   await log.wait(2);
   for (const isThird of [false, false, true]) {
     await expect(log.follow()).rejects.toThrow('poison');
-    expect(await recordCrash(log.db, 'analysis', log.working, 'poison')).toBe(isThird);
+    expect(await recordCrash(log.db, 'analysis/0', log.working, 'poison')).toBe(isThird);
   }
   await log.follow();
   expect(await log.sums()).toEqual([1, 3]);

@@ -1,9 +1,9 @@
 import { History } from '../../knowledge/history/history.js';
-import type { StreamLog } from '../../knowledge/log/stream-log.js';
+import type { LogRecord, StreamLog } from '../../knowledge/log/stream-log.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
-import { moveCursor, readCursor } from '../../knowledge/store/cursors.js';
+import { moveCursor, readCursor, readerName } from '../../knowledge/store/cursors.js';
 import { atomically, type Database } from '../../knowledge/store/database.js';
 import { listFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
@@ -30,6 +30,7 @@ interface Checkpoint {
 export interface FollowerDependencies {
   readonly db: Database;
   readonly log: StreamLog;
+  readonly partition: number;
   readonly logger: Logger;
   /** Told the position of each record before it is processed, and zero after, so that a crash can be blamed on it. */
   working(position: number): void;
@@ -44,27 +45,36 @@ export class Follower<P extends Processor> {
   private stored = 0;
   private setAside: readonly SetAside[] = [];
   private isCold = false;
+  /** A commit that failed may have taken effect all the same. */
+  private isInDoubt = false;
+  private readonly reader: string;
   private readonly due = { commit: 0, snapshots: 0, checkpoint: 0, checkpointRows: CHECKPOINT_AFTER_ROWS };
 
   constructor(
     private readonly kind: ProcessorKind<P>,
     private readonly deps: FollowerDependencies,
-  ) {}
+  ) {
+    this.reader = readerName(kind.name, deps.partition);
+  }
 
   async restore(): Promise<void> {
-    const { kind, pending } = this;
-    const { db, logger } = this.deps;
-    const saved = (await readSnapshot<Checkpoint>(db, `checkpoint/${kind.name}`))?.value;
-    this.stored = (await readSnapshot<number>(db, `stored/${kind.name}`))?.value ?? 0;
-    this.setAside = await readSetAside(db, kind.name);
-    this.timeline = new Timeline(
-      saved?.timeline,
-      (stream, batch) => kind.storesSamples && pending.outputs.rows(stream, batch),
-      (error) => logger.warn({ cause: messageOf(error) }, 'A logged site revision no longer loads'),
-    );
-    const { site, state } = this.timeline;
+    const { kind, pending, reader } = this;
+    const { db, logger, partition } = this.deps;
+    const checkpointOf = async (name: string) => (await readSnapshot<Checkpoint>(db, `checkpoint/${name}`))?.value;
     // Holds the log from being trimmed before the first checkpoint.
-    if ((await readCursor(db, kind.name)) === 0) await moveCursor(db, kind.name, 0);
+    if ((await readCursor(db, reader)) === 0) await atomically(db, (transaction) => moveCursor(transaction, reader, 0));
+    const saved = await checkpointOf(reader);
+    const start = saved ?? (kind.joins ? await checkpointOf(readerName(kind.joins, partition)) : undefined);
+    this.stored = await this.readStored(db);
+    this.setAside = await readSetAside(db, reader);
+    this.timeline = new Timeline(start?.timeline, {
+      partition,
+      narrow: kind.narrow,
+      onAssembled: (stream, batch) => kind.storesSamples && pending.outputs.rows(stream, batch),
+      onSiteRefused: (error) => logger.warn({ cause: messageOf(error) }, 'A logged site revision no longer loads'),
+    });
+    const { site, state } = this.timeline;
+
     pending.muted = state.position < this.stored;
     this.due.checkpoint = performance.now() + CHECKPOINT_EVERY_MS;
 
@@ -84,8 +94,23 @@ export class Follower<P extends Processor> {
 
   /** Processes the next page of the log, and says how many records it held. */
   async step(): Promise<number> {
+    const page = await this.nextPage();
+    await this.process(page);
+    return page.length;
+  }
+
+  nextPage(): Promise<LogRecord[]> {
+    return this.deps.log.read(this.deps.partition, this.timeline.state.position);
+  }
+
+  async process(page: readonly LogRecord[]): Promise<void> {
     const { timeline, pending } = this;
-    const page = await this.deps.log.read(timeline.state.position);
+    const lost = page.filter(({ entry }) => entry.kind === 'lost').length;
+    if (lost > 0)
+      this.deps.logger.error(
+        { records: lost },
+        'NATS has lost records that it had acknowledged; give its stream replicas',
+      );
     for (const record of page) {
       if (pending.muted && record.position > this.stored) {
         pending.muted = false;
@@ -98,12 +123,12 @@ export class Follower<P extends Processor> {
       if ('batch' in record.entry) this.rowsRead += record.entry.batch.length;
     }
     this.deps.working(0);
-    return page.length;
   }
 
   /** Stores whatever is due. After a failure nothing is lost: call it again. */
   async commit({ closing = false } = {}): Promise<void> {
-    const { kind, pending, timeline, due } = this;
+    const { kind, pending, timeline, due, reader } = this;
+    const { partition } = this.deps;
     const processor = timeline.processor as P | undefined;
     if (!processor || pending.muted) return;
     const now = performance.now();
@@ -116,17 +141,21 @@ export class Follower<P extends Processor> {
       ? { timeline: timeline.save(), open: [...pending.open.values()], processor: processor.checkpoint() }
       : undefined;
     const { position } = timeline.state;
+    const wasInDoubt = this.isInDoubt;
+    this.isInDoubt = true;
     await atomically(this.deps.db, async (db) => {
-      await pending.write(db, kind.name);
-      await saveSnapshot(db, `stored/${kind.name}`, position);
-      if (kind.storesSamples) await saveSnapshot(db, `${ANALYSIS_HEALTH}/0`, this.health());
-      for (const [group, value] of Object.entries(snapshots ?? {})) await saveSnapshot(db, `${group}/0`, value);
+      if (!wasInDoubt || (await this.readStored(db)) < position) await pending.write(db, reader, partition);
+      await saveSnapshot(db, `stored/${reader}`, position);
+      if (kind.storesSamples) await saveSnapshot(db, readerName(ANALYSIS_HEALTH, partition), this.health());
+      for (const [group, value] of Object.entries(snapshots ?? {}))
+        await saveSnapshot(db, readerName(group, partition), value);
       if (!checkpoint) return;
-      await saveSnapshot(db, `checkpoint/${kind.name}`, checkpoint);
-      await moveCursor(db, kind.name, position);
+      await saveSnapshot(db, `checkpoint/${reader}`, checkpoint);
+      await moveCursor(db, reader, position);
     });
 
     pending.clear();
+    this.isInDoubt = false;
     this.stored = position;
     due.commit = now + ROUTINE_COMMIT_MS;
     if (snapshots) due.snapshots = now + Math.min(10_000, (3 * snapshotMs) / SNAPSHOT_SHARE);
@@ -137,6 +166,10 @@ export class Follower<P extends Processor> {
       });
   }
 
+  private async readStored(db: Database): Promise<number> {
+    return (await readSnapshot<number>(db, `stored/${this.reader}`))?.value ?? 0;
+  }
+
   private health(): AnalysisHealth {
     const { received, timeliness } = this.timeline.state;
     forgetOldSkew(timeliness, received);
@@ -144,7 +177,7 @@ export class Follower<P extends Processor> {
   }
 
   private async storedFindings(): Promise<Finding[]> {
-    const stored = await listFindings(this.deps.db, { state: 'open', owner: this.kind.name });
+    const stored = await listFindings(this.deps.db, { state: 'open', owner: this.reader });
     return stored.map(({ opened, closed, acknowledgedBy, silencedUntil, ...finding }) => finding);
   }
 
@@ -152,16 +185,16 @@ export class Follower<P extends Processor> {
   private async rebuild(): Promise<void> {
     const { kind, pending, timeline } = this;
     const { db, log } = this.deps;
-    const { watermark, servers } = timeline.state;
+    const { watermark } = timeline.state;
     const open = timeline.processor ? [...pending.open.values()] : await this.storedFindings();
     const wasMuted = pending.muted;
     pending.muted = true;
     const processor = kind.create(timeline.site!, pending.outputs, { open });
     processor.quiet = true;
-    processor.setServerStates([...servers.values()], []);
+    processor.setServerStates(timeline.ownStates(), []);
     if (!this.isCold) {
       const history = new History(db, log);
-      await replayHistory(history, processor, watermark);
+      await replayHistory(history, processor, watermark, (stream, batch) => timeline.ownRows(stream, batch));
       await kind.warm?.(processor, timeline.site!, history, watermark);
     }
     processor.resume(watermark);

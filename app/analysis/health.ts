@@ -1,3 +1,7 @@
+/** The log's readers. The second also names the snapshot group of its queries' reports. */
+export const ANALYSIS = 'analysis';
+export const SITE_QUERIES = 'site-queries';
+
 /** The snapshot groups that the analysis keeps for the API. */
 export const ANALYSIS_HEALTH = 'analysis-health';
 export const SERVER_STATUS = 'server-status';

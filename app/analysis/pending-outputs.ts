@@ -53,10 +53,10 @@ export class PendingOutputs {
   }
 
   /** Call it in a transaction, and `clear` once that has committed. */
-  async write(db: Database, owner: string): Promise<void> {
+  async write(db: Database, owner: string, partition: number): Promise<void> {
     await recordFindings(db, this.events, owner);
     await saveNeeds(db, [...this.needs.values()]);
-    for (const [stream, batches] of this.batches) await addDerivedRows(db, stream, batches, Date.now());
+    for (const [stream, batches] of this.batches) await addDerivedRows(db, stream, batches, Date.now(), partition);
   }
 
   clear(): void {

@@ -6,6 +6,8 @@ import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { InputStream } from '../../knowledge/model/streams.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 
+import type { Layout } from '../cluster/layout.js';
+
 /** Something pure that follows the log, such as the `Analyzer`. */
 export interface Processor {
   /** While set it learns, and raises nothing. */
@@ -29,8 +31,12 @@ export interface Outputs {
 export interface ProcessorKind<P extends Processor = Processor> {
   /** Names its cursors, its checkpoint and its findings' owner. */
   readonly name: string;
+  /** The follower at whose checkpoint it starts, since the log before that may be gone. */
+  readonly joins?: string;
   /** Whether the samples assembled from metric points go to history from here. */
   readonly storesSamples: boolean;
+  /** The site as one partition's processor gets it. */
+  narrow(site: WholeSite, layout: Layout, partition: number): WholeSite;
   /** Throws if the checkpoint cannot be used. */
   create(site: WholeSite, outputs: Outputs, from: { checkpoint?: Uint8Array; open?: readonly Finding[] }): P;
   /** Runs after a new processor has replayed recent history. */

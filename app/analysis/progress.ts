@@ -2,7 +2,7 @@
 export class Progress {
   private readonly cells: Float64Array;
 
-  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(16)) {
+  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(32)) {
     this.cells = new Float64Array(memory);
   }
 
@@ -13,6 +13,21 @@ export class Progress {
 
   set position(position: number) {
     this.cells[0] = position;
+  }
+
+  /** The mark of the site's query that is running; zero while none is. */
+  get query(): number {
+    return this.cells[2]!;
+  }
+
+  set query(mark: number) {
+    this.cells[2] = mark;
+    this.cells[3]!++;
+  }
+
+  /** How often `query` has been set. */
+  get turns(): number {
+    return this.cells[3]!;
   }
 
   /** The receive time that the follower has read up to. */

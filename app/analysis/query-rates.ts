@@ -1,5 +1,9 @@
 import type { QueryReport } from '../../analyze/analyzer.js';
 
+import type { Database } from '../../knowledge/store/database.js';
+import { readSnapshots } from '../../knowledge/store/snapshots.js';
+import { QUERY_REPORTS, SITE_QUERIES } from './health.js';
+
 export interface RatedQueryReport extends QueryReport {
   readonly rowsInPerSecond: number;
   readonly rowsOutPerSecond: number;
@@ -22,4 +26,20 @@ export function rateMeter(): (reports: readonly QueryReport[]) => RatedQueryRepo
       return { ...report, rowsInPerSecond: rate('rowsIn'), rowsOutPerSecond: rate('rowsOut') };
     });
   };
+}
+
+const summed = ['rowsIn', 'rowsOut', 'rowsInPerSecond', 'rowsOutPerSecond', 'memoryBytes'] as const;
+
+/** The generated queries and then the site's own, each summed over the partitions. */
+export async function readQueryReports(db: Database): Promise<RatedQueryReport[]> {
+  const groups = await Promise.all(
+    [QUERY_REPORTS, SITE_QUERIES].map((group) => readSnapshots<RatedQueryReport[]>(db, group)),
+  );
+  const reports = new Map<string, RatedQueryReport>();
+  for (const report of groups.flat().flatMap(({ value }) => value)) {
+    const earlier = reports.get(report.name);
+    const sums = Object.fromEntries(summed.map((figure) => [figure, report[figure] + (earlier?.[figure] ?? 0)]));
+    reports.set(report.name, { ...report, ...sums, suspended: earlier?.suspended ?? report.suspended });
+  }
+  return [...reports.values()];
 }

@@ -1,3 +1,4 @@
+import type { Batch } from '../../analyze/cql/batch.js';
 import type { History } from '../../knowledge/history/history.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
 import type { Processor } from './processor.js';
@@ -7,7 +8,12 @@ const MOST_ROWS = 5_000_000;
 const ROWS_A_STEP = 200_000;
 
 /** Feeds a processor the latest history up to and including `until`: a week, or as much of it as replays in seconds. */
-export async function replayHistory(history: History, processor: Processor, until: number): Promise<void> {
+export async function replayHistory(
+  history: History,
+  processor: Processor,
+  until: number,
+  ownRows: (stream: InputStream, batch: Batch) => Batch | undefined,
+): Promise<void> {
   const streams = Object.keys(inputStreams) as InputStream[];
   const end = until + 1;
   const rowsIn = async (spanMs: number): Promise<number> => {
@@ -25,7 +31,9 @@ export async function replayHistory(history: History, processor: Processor, unti
     const to = Math.min(end, from + stepMs);
     for (const stream of streams) {
       for await (const batch of history.read({ stream, from, to })) {
-        processor.push(stream, batch);
+        const own = ownRows(stream, batch);
+        if (!own) continue;
+        processor.push(stream, own);
         hasRows = true;
       }
     }

@@ -38,3 +38,13 @@ export function recordCrash(db: Database, follower: string, position: number, ca
     return isOut;
   });
 }
+
+/** Why the site's queries that ended the follower's thread were suspended, by their marks. */
+export async function readSuspensions(db: Database, follower: string): Promise<Map<number, string>> {
+  return new Map((await readSnapshot<[number, string][]>(db, `suspensions/${follower}`))?.value);
+}
+
+export async function recordSuspension(db: Database, follower: string, mark: number, cause: string): Promise<void> {
+  const suspensions = (await readSuspensions(db, follower)).set(mark, cause);
+  await saveSnapshot(db, `suspensions/${follower}`, [...suspensions].slice(-MOST_KEPT));
+}

@@ -7,7 +7,8 @@ import type { SiteSource } from '../../knowledge/site/source.js';
 import { SampleAssembler } from '../../monitor/metrics/assembler.js';
 import { slackOf } from '../../monitor/site.js';
 import { parseWholeSite, type WholeSite } from '../../workflows/loop/site.js';
-import type { Processor } from './processor.js';
+import { Layout } from '../cluster/layout.js';
+import type { Processor, ProcessorKind } from './processor.js';
 import { newTimeliness, timelyRows, type Timeliness } from './timeliness.js';
 
 /** Ticks are logged every second, so a longer gap means that Headroom itself was away. */
@@ -27,17 +28,28 @@ export interface TimelineState {
   /** No row at or before this time is analysed any more. */
   watermark: number;
   source?: SiteSource;
-  /** When the latest backfill arrived that has not been replayed. */
+  partitions: number;
+  /** When history last gained rows that the processor has not seen: by a backfill, or with another partition's service. */
   backfilled?: number;
   readonly servers: Map<string, ServerState>;
   readonly timeliness: Timeliness;
   assembler?: Uint8Array;
+  /** Rows that the processor holds until time reaches them; one that replaces it must have them too. */
+  ahead: { stream: InputStream; batch: Batch; last: number }[];
+}
+
+export interface TimelineSetting extends Pick<ProcessorKind, 'narrow'> {
+  readonly partition: number;
+  onAssembled(stream: InputStream, batch: Batch): void;
+  onSiteRefused(error: unknown): void;
 }
 
 const newState = (): TimelineState => ({
   position: 0,
   received: 0,
   watermark: 0,
+  partitions: 1,
+  ahead: [],
   servers: new Map(),
   timeliness: newTimeliness(),
 });
@@ -45,20 +57,19 @@ const newState = (): TimelineState => ({
 /** Turns log records into calls on a processor, and keeps its time. It reads no clock. */
 export class Timeline {
   readonly state: TimelineState;
+  /** As narrowed to the partition. */
   site: WholeSite | undefined;
   processor: Processor | undefined;
   private slackMs = SLACK_WITHOUT_SERVICES_MS;
   private assembler: SampleAssembler | undefined;
-  /** Rows that the processor holds until time reaches them; one that replaces it must have them too. */
-  private ahead: { stream: InputStream; batch: Batch; last: number }[] = [];
+  private whole: { readonly site: WholeSite; readonly layout: Layout } | undefined;
 
   constructor(
     saved: TimelineState | undefined,
-    private readonly onAssembled: (stream: InputStream, batch: Batch) => void,
-    private readonly onSiteRefused: (error: unknown) => void,
+    private readonly setting: TimelineSetting,
   ) {
     this.state = saved ?? newState();
-    if (this.state.source) this.loadSite(this.state.source);
+    if (this.state.source) this.loadSite(this.state.source, this.state.partitions);
   }
 
   /** True when the processor is missing, or must be built anew from history. */
@@ -67,12 +78,20 @@ export class Timeline {
     return this.site !== undefined && (!this.processor || received - backfilled >= BACKFILL_SETTLES_MS);
   }
 
+  ownStates(): ServerState[] {
+    return [...this.state.servers.values()].filter((state) => this.isOwn(state));
+  }
+
+  ownRows(stream: string, batch: Batch): Batch | undefined {
+    return this.whole!.layout.split(stream, batch).get(this.setting.partition);
+  }
+
   /** Goes on with a processor that was built from history up to the watermark. */
   adopt(processor: Processor): void {
     const { watermark } = this.state;
     this.processor = processor;
     this.state.backfilled = undefined;
-    for (const { stream, batch } of this.ahead)
+    for (const { stream, batch } of this.state.ahead)
       processor.push(
         stream,
         filterRows(batch, (row) => timesOf(batch)[row]! > watermark),
@@ -81,6 +100,7 @@ export class Timeline {
 
   apply({ position, received, entry }: LogRecord): void {
     const { state } = this;
+    if (entry.kind === 'lost') return void (state.position = position);
     if (received < state.received - CLOCK_RESET_MS) this.restartTime(received);
     if (entry.kind === 'started' || received - state.received > OUTAGE_MS) this.processor?.resume(received);
     state.position = position;
@@ -88,7 +108,7 @@ export class Timeline {
 
     if (entry.kind === 'rows') this.takeRows(entry.stream, entry.batch);
     else if (entry.kind === 'backfill') this.noteBackfill(entry.batch);
-    else if (entry.kind === 'site' && entry.source.revision !== this.site?.source.revision) this.loadSite(entry.source);
+    else if (entry.kind === 'site') this.loadSite(entry.source, entry.partitions ?? 1);
     else if (entry.kind === 'servers') this.takeServers(entry.changed, entry.removed);
     if (this.site) this.advance(Math.floor((state.received - this.slackMs) / TIME_STEP_MS) * TIME_STEP_MS);
   }
@@ -98,25 +118,45 @@ export class Timeline {
   }
 
   private restartTime(received: number): void {
-    Object.assign(this.state, { received, watermark: 0, assembler: undefined });
+    Object.assign(this.state, { received, watermark: 0, assembler: undefined, ahead: [] });
     this.processor = undefined;
-    this.ahead = [];
+
     this.assembler = this.site && new SampleAssembler(this.site);
   }
 
-  private loadSite(source: SiteSource): void {
+  private isOwn({ service }: Pick<ServerState, 'service'>): boolean {
+    return this.whole?.layout.ofService(service) === this.setting.partition;
+  }
+
+  private loadSite(source: SiteSource, partitions: number): void {
+    const { state, setting, whole: earlier } = this;
+    if (source.revision === earlier?.site.source.revision && partitions === earlier.layout.count) return;
+    let site: WholeSite;
     try {
-      this.site = parseWholeSite(source);
+      site = parseWholeSite(source);
     } catch (error) {
       // Only a revision that an earlier version logged can fail here; the current one follows it.
-      return this.onSiteRefused(error);
+      return setting.onSiteRefused(error);
     }
-    this.state.source = source;
-    const slacks = [...this.site.services.values()].map(slackOf);
+    Object.assign(state, { source, partitions });
+    const layout = new Layout(site, partitions, state.servers);
+    this.whole = { site, layout };
+    this.site = setting.narrow(site, layout, setting.partition);
+    const slacks = [...site.services.values()].map(slackOf);
     this.slackMs = slacks.length > 0 ? Math.max(...slacks) : SLACK_WITHOUT_SERVICES_MS;
     if (this.assembler) this.assembler.setSite(this.site);
     else this.assembler = new SampleAssembler(this.site, this.state.assembler);
     this.processor?.setSite(this.site);
+    if (!earlier || partitions === 1) return;
+    const others = [...state.servers.values()].filter((server) => !this.isOwn(server));
+    this.processor?.setServerStates(
+      this.ownStates(),
+      others.map(({ name }) => name),
+    );
+    const hasMovedIn = (service: string): boolean =>
+      this.isOwn({ service }) && earlier.layout.ofService(service) !== setting.partition;
+    if ([...earlier.site.services.keys()].some((name) => site.services.has(name) && hasMovedIn(name)))
+      state.backfilled = state.received;
   }
 
   private noteBackfill(batch: Batch): void {
@@ -128,7 +168,10 @@ export class Timeline {
   private takeServers(changed: readonly ServerState[], removed: readonly string[]): void {
     for (const server of changed) this.state.servers.set(server.name, server);
     for (const name of removed) this.state.servers.delete(name);
-    this.processor?.setServerStates(changed, removed);
+    this.processor?.setServerStates(
+      changed.filter((state) => this.isOwn(state)),
+      removed,
+    );
   }
 
   private takeRows(stream: string, rows: Batch): void {
@@ -137,18 +180,18 @@ export class Timeline {
     if (!Object.hasOwn(inputStreams, stream)) return;
     const batch = timelyRows(timeliness, stream, rows, { after: watermark, until: received + this.slackMs, received });
     if (batch.length === 0) return;
-    this.ahead.push({ stream: stream as InputStream, batch, last: timeSpan(batch).last });
+    this.state.ahead.push({ stream: stream as InputStream, batch, last: timeSpan(batch).last });
     this.processor?.push(stream as InputStream, batch);
   }
 
   private advance(watermark: number): void {
     if (watermark <= this.state.watermark) return;
     for (const { stream, batch } of this.assembler!.advance(watermark)) {
-      this.onAssembled(stream, batch);
+      this.setting.onAssembled(stream, batch);
       this.takeRows(stream, batch);
     }
     this.state.watermark = watermark;
-    this.ahead = this.ahead.filter(({ last }) => last > watermark);
+    this.state.ahead = this.state.ahead.filter(({ last }) => last > watermark);
     this.processor?.advance(watermark);
   }
 }

@@ -6,6 +6,8 @@ import { slowestCursor } from '../../knowledge/store/cursors.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { forgetFindingsClosedBefore } from '../../knowledge/store/findings.js';
 
+import { listPartitions } from '../../knowledge/store/partitions.js';
+
 const FLUSH_EVERY_MS = 60_000;
 const FLUSH_AFTER_ROWS = 250_000;
 const EXPIRE_EVERY_MS = 3_600_000;
@@ -21,6 +23,7 @@ export class Upkeep {
   constructor(
     private readonly db: Database,
     private readonly log: StreamLog,
+    private readonly partition = 0,
   ) {}
 
   /** `rowsLogged` is a running count. True if there is more to do at once. */
@@ -33,12 +36,14 @@ export class Upkeep {
       Math.abs(now - this.flushed) >= FLUSH_EVERY_MS ||
       rowsLogged - this.rowsAtFlush >= FLUSH_AFTER_ROWS
     ) {
-      this.hasBacklog = await flushHistory(this.db, this.log, now);
-      await this.log.trim(await slowestCursor(this.db), now);
-      this.toSeal = await shardsToSeal(this.db, now);
+      this.hasBacklog = await flushHistory(this.db, this.log, now, this.partition);
+      await this.log.trim(this.partition, await slowestCursor(this.db, this.partition), now);
+      // A shard holds rows of every partition, and one of them seals it.
+      const { length } = await listPartitions(this.db);
+      this.toSeal = (await shardsToSeal(this.db, now)).filter(({ shard }) => shard % length === this.partition);
       this.flushed = now;
       this.rowsAtFlush = rowsLogged;
-    } else if (retention && Math.abs(now - this.expired) >= EXPIRE_EVERY_MS) {
+    } else if (retention && this.partition === 0 && Math.abs(now - this.expired) >= EXPIRE_EVERY_MS) {
       await expireHistory(this.db, retention, now);
       await forgetFindingsClosedBefore(this.db, now - retention.long_term);
       this.expired = now;

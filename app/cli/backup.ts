@@ -8,7 +8,8 @@ import { lockDataFolder } from '../../knowledge/store/data-folder.js';
 import { atomically, openDatabase, storeIn, type Database } from '../../knowledge/store/database.js';
 import { migrate } from '../../knowledge/store/migrate.js';
 import { freezeStore } from '../../workflows/loop/sql-store.js';
-import { openStoredHistory } from './stored-history.js';
+import { sharedStoreFrom } from './store-options.js';
+import { openDataFolder } from './stored-history.js';
 
 /** Fills a file under another name, so that the real name only ever holds a whole one. */
 async function writeWhole(file: string, fill: (partial: string) => Promise<void>): Promise<void> {
@@ -25,8 +26,10 @@ async function writeWhole(file: string, fill: (partial: string) => Promise<void>
 }
 
 export async function backUp(dataFolder: string, file: string): Promise<void> {
+  if (sharedStoreFrom(process.env))
+    throw new UserError('HEADROOM_STORE is set, and this copies only a data folder; use pg_dump.');
   if (existsSync(file)) throw new UserError(`${file} exists; give the backup a new name.`, 'conflict');
-  const { db, close } = await openStoredHistory(dataFolder);
+  const { db, close } = await openDataFolder(dataFolder);
   try {
     await writeWhole(file, async (partial) => void (await sql`vacuum into ${partial}`.execute(db)));
   } catch (error) {

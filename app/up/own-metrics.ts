@@ -7,10 +7,13 @@ import { countPlansByState } from '../../knowledge/store/plans.js';
 import { readSnapshots } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth } from '../analysis/health.js';
 
+import type { ClusterView } from '../api/cluster-view.js';
+
 interface Sources {
   readonly db: Database;
   readonly intake: Intake;
   lagMs(): number;
+  cluster(): Promise<ClusterView>;
   faults(): Promise<readonly string[]>;
   siteFault(): string | undefined;
 }
@@ -18,7 +21,7 @@ interface Sources {
 type Reading = readonly [labels: string[], value: number];
 
 /** Headroom's own metrics. Each is read when it is scraped. */
-export function ownMetrics({ db, intake, lagMs, faults, siteFault }: Sources): Registry {
+export function ownMetrics({ db, intake, lagMs, cluster, faults, siteFault }: Sources): Registry {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 200 });
 
@@ -48,6 +51,11 @@ export function ownMetrics({ db, intake, lagMs, faults, siteFault }: Sources): R
   ]);
   define('site_valid', "Whether the site's files load as they are now.", [], () => [[[], Number(!siteFault())]]);
   define('analysis_lag_seconds', 'How far the analysis trails the log.', [], () => [[[], lagMs() / 1000]]);
+  define('partition_lag_seconds', "How far each partition's stored results trail the clock.", ['partition'], async () =>
+    (await cluster()).partitions.flatMap(({ partition, lag_seconds: lag }): Reading[] =>
+      lag === null ? [] : [[[String(partition)], lag]],
+    ),
+  );
   define('rows_logged_total', 'Rows acknowledged since start-up.', ['stream'], () =>
     [...intake.rowsLogged].map(([stream, rows]) => [[stream], rows]),
   );

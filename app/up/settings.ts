@@ -1,4 +1,15 @@
+import type { NodeRole } from '../../knowledge/model/node-role.js';
 import type { OidcSettings } from '../auth/oidc.js';
+
+export const DEFAULT_PARTITIONS = 4;
+
+/** For one node among several. */
+export interface ClusterSettings {
+  readonly store: { readonly url: string; readonly nats?: string };
+  readonly roles: readonly NodeRole[];
+  readonly name?: string;
+  readonly partitions?: number;
+}
 
 /** How one Headroom process is run. What it manages is in the site. */
 export interface UpSettings {
@@ -12,4 +23,5 @@ export interface UpSettings {
   readonly tls?: { readonly cert: string; readonly key: string };
   readonly oidc?: OidcSettings;
   readonly adminToken?: string;
+  readonly cluster?: ClusterSettings;
 }

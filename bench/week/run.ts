@@ -37,7 +37,7 @@ const db = await openDatabase(store);
 await migrate(db);
 const log = new SqlLog(db);
 const upkeep = new Upkeep(db, log);
-const follower = new Follower(capacityAnalysis, { db, log, logger: createLogger('warn'), working() {} });
+const follower = new Follower(capacityAnalysis, { db, log, partition: 0, logger: createLogger('warn'), working() {} });
 await follower.restore();
 
 let now = Math.floor(Date.now() / DAY_MS) * DAY_MS;

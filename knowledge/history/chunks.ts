@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import type { Generated } from 'kysely';
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
-import type { CursorTables } from '../store/cursors.js';
+import { readerName, type CursorTables } from '../store/cursors.js';
 import { inSlices, type Database } from '../store/database.js';
 import { timeSpan } from './arrange.js';
 import { encodeChunk } from './codec.js';
@@ -27,12 +27,12 @@ type Tables = CursorTables & { chunks: ChunkRow & { id: Generated<number> } };
 
 export const historyTables = (db: Database): ReturnType<typeof db.withTables<Tables>> => db.withTables<Tables>();
 
-export const HISTORY_CURSOR = 'history';
+export const historyCursor = (partition: number): string => readerName('history', partition);
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 86_400_000;
 export const SHARDS = 64;
-/** The shard of a loose chunk. */
-export const ANY_SHARD = -1;
+/** Stands for the shard of a partition's loose chunks, which hold any key. */
+export const looseShard = (partition: number): number => -1 - partition;
 
 export const shardOf = (key: string): number => crc32(key) % SHARDS;
 

@@ -23,7 +23,7 @@ async function openHistory() {
   let now = START;
   const flush = async () => {
     while (await flushHistory(db, log, now));
-    await log.trim(await readCursor(db, 'history'), now);
+    await log.trim(0, await readCursor(db, 'history/0'), now);
   };
   const seal = async () => {
     await flush();

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { concatBatches, filterRows, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { LogRecord, StreamLog } from '../log/stream-log.js';
 import { storedStreams } from '../model/streams.js';
@@ -5,8 +6,9 @@ import { UserError } from '../model/user-error.js';
 import { suggest } from '../site/suggest.js';
 import { readCursor } from '../store/cursors.js';
 import type { Database } from '../store/database.js';
+import { listPartitions } from '../store/partitions.js';
 import { inTimeOrder, timesOf } from './arrange.js';
-import { ANY_SHARD, fineStepMs, HISTORY_CURSOR, historyTables, HOUR_MS, shardOf, SHARDS, type Tier } from './chunks.js';
+import { looseShard, fineStepMs, historyCursor, historyTables, HOUR_MS, shardOf, SHARDS, type Tier } from './chunks.js';
 import { decodeChunk } from './codec.js';
 import { rollUp } from './rollup.js';
 
@@ -30,6 +32,9 @@ interface Extent {
   readonly last: number;
   readonly rows: number;
 }
+
+/** For each partition, the records that had not reached the chunks. */
+type Tails = readonly (readonly LogRecord[])[];
 
 const SLICE_ROWS = 500_000;
 
@@ -73,9 +78,10 @@ export class History {
     }
     const unit = stepMs ?? 1;
     const aligned = { ...query, from: Math.floor(query.from / unit) * unit, to: Math.ceil(query.to / unit) * unit };
-    const tail = await this.tail(stream);
-    for (const [from, to] of slices(await this.extents(aligned), aligned.from, aligned.to, unit)) {
-      const batches = await this.readSlice({ ...query, from, to }, tail);
+    const partitions = await listPartitions(this.db);
+    const tails = await Promise.all(partitions.map((partition) => this.tail(partition, stream)));
+    for (const [from, to] of slices(await this.extents(aligned, partitions), aligned.from, aligned.to, unit)) {
+      const batches = await this.readSlice({ ...query, from, to }, tails);
       if (batches.length > 0) yield inTimeOrder(stepMs ? rollUp(batches, stepMs) : concatBatches(batches));
     }
   }
@@ -89,41 +95,41 @@ export class History {
 
   /** About how many rows a query would decode. */
   async estimateRows(query: HistoryQuery): Promise<number> {
-    return rowsWithin(await this.extents(query), query.from, query.to);
+    return rowsWithin(await this.extents(query, await listPartitions(this.db)), query.from, query.to);
   }
 
-  private chunksFor(query: HistoryQuery) {
+  private chunksFor(query: HistoryQuery, partitions: readonly number[]) {
     const shards = query.keys ? new Set(query.keys.map(shardOf)) : Array(SHARDS).keys();
     return historyTables(this.db)
       .selectFrom('chunks')
       .where('stream', '=', query.stream)
       .where('tier', 'in', tiersFor(query))
-      .where('shard', 'in', [ANY_SHARD, ...shards])
+      .where('shard', 'in', [...partitions.map(looseShard), ...shards])
       .where('last', '>=', query.from)
       .where('first', '<', query.to);
   }
 
-  private extents(query: HistoryQuery): Promise<Extent[]> {
-    return this.chunksFor(query).select(['first', 'last', 'rows']).execute();
+  private extents(query: HistoryQuery, partitions: readonly number[]): Promise<Extent[]> {
+    return this.chunksFor(query, partitions).select(['first', 'last', 'rows']).execute();
   }
 
-  private async tail(stream: string): Promise<LogRecord[]> {
+  private async tail(partition: number, stream: string): Promise<LogRecord[]> {
     const records: LogRecord[] = [];
-    let page = await this.log.read(await readCursor(this.db, HISTORY_CURSOR), stream);
-    for (; page.length > 0; page = await this.log.read(page.at(-1)!.position, stream)) records.push(...page);
+    let page = await this.log.read(partition, await readCursor(this.db, historyCursor(partition)), stream);
+    for (; page.length > 0; page = await this.log.read(partition, page.at(-1)!.position, stream)) records.push(...page);
     return records;
   }
 
-  private async readSlice(query: HistoryQuery, tail: readonly LogRecord[]): Promise<Batch[]> {
-    // One statement gives the chunks and the position they reach, so no row is missed or doubled while the writer works.
-    const cursor = historyTables(this.db)
+  private async readSlice(query: HistoryQuery, tails: Tails): Promise<Batch[]> {
+    // One statement gives the chunks and the positions they reach, so no row is missed or doubled while writers work.
+    const partitions = [...tails.keys()];
+    const cursors = historyTables(this.db)
       .selectFrom('cursors')
-      .select((select) => select.fn.max('position').as('position'))
-      .where('name', '=', HISTORY_CURSOR);
-    const rows = await historyTables(this.db)
-      .selectFrom(cursor.as('reached'))
-      .leftJoin(this.chunksFor(query).select(['id', 'data']).as('chunk'), (join) => join.onTrue())
-      .select(['reached.position', 'chunk.id', 'chunk.data'])
+      .select(['position as id', sql<Uint8Array | null>`null`.as('data'), sql<string | null>`name`.as('cursor')])
+      .where('name', 'in', partitions.map(historyCursor));
+    const rows = await this.chunksFor(query, partitions)
+      .select(['id', sql<Uint8Array | null>`data`.as('data'), sql<string | null>`null`.as('cursor')])
+      .unionAll(cursors)
       .execute();
 
     const wanted = query.keys && new Set(query.keys);
@@ -138,9 +144,11 @@ export class History {
       );
       if (kept.length > 0) batches.push(kept);
     };
-    for (const { data } of rows.sort((a, b) => a.id! - b.id!)) if (data) add(decodeChunk(data));
-    for (const { position, entry } of tail)
-      if (position > (rows[0]!.position ?? 0) && 'batch' in entry) add(entry.batch);
+    for (const { data } of rows.sort((a, b) => a.id - b.id)) if (data) add(decodeChunk(data));
+    for (const partition of partitions) {
+      const reached = rows.find(({ cursor }) => cursor === historyCursor(partition))?.id ?? 0;
+      for (const { position, entry } of tails[partition]!) if (position > reached && 'batch' in entry) add(entry.batch);
+    }
     return batches;
   }
 }

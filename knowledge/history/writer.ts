@@ -5,10 +5,10 @@ import { moveCursor, readCursor } from '../store/cursors.js';
 import { atomically, type Database } from '../store/database.js';
 import { inKeyOrder, splitBy, timesOf } from './arrange.js';
 import {
-  ANY_SHARD,
+  looseShard,
   chunkOf,
   DAY_MS,
-  HISTORY_CURSOR,
+  historyCursor,
   historyTables,
   replaceChunks,
   shardOf,
@@ -25,9 +25,10 @@ export async function addDerivedRows(
   stream: string,
   batches: readonly Batch[],
   now: number,
+  partition = 0,
 ): Promise<void> {
   const batch = concatBatches(batches);
-  if (batch.length > 0) await replaceChunks(db, [], [chunkOf(stream, 'loose', ANY_SHARD, batch, now)]);
+  if (batch.length > 0) await replaceChunks(db, [], [chunkOf(stream, 'loose', looseShard(partition), batch, now)]);
 }
 
 function recentChunks(stream: string, batches: readonly Batch[], now: number): ChunkRow[] {
@@ -42,7 +43,7 @@ function recentChunks(stream: string, batches: readonly Batch[], now: number): C
 }
 
 /** Moves rows from the log into chunks, committing them with the position they reach. True if more are waiting. */
-export async function flushHistory(db: Database, log: StreamLog, now: number): Promise<boolean> {
+export async function flushHistory(db: Database, log: StreamLog, now: number, partition = 0): Promise<boolean> {
   const byStream = new Map<string, Batch[]>();
   let rows = 0;
   const add = (stream: string, batch: Batch): void => {
@@ -56,6 +57,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number): P
     .select(['id', 'stream', 'data'])
     .where('stream', 'in', Object.keys(storedStreams))
     .where('tier', '=', 'loose')
+    .where('shard', '=', looseShard(partition))
     .orderBy('id')
     .limit(FLUSH_LOOSE_CHUNKS)
     .execute();
@@ -66,9 +68,9 @@ export async function flushHistory(db: Database, log: StreamLog, now: number): P
     merged.push(id);
   }
 
-  let position = await readCursor(db, HISTORY_CURSOR);
+  let position = await readCursor(db, historyCursor(partition));
   do {
-    const page = await log.read(position);
+    const page = await log.read(partition, position);
     if (page.length === 0) break;
     for (const { entry } of page) if ('batch' in entry) add(entry.stream, entry.batch);
     position = page.at(-1)!.position;
@@ -77,7 +79,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number): P
   const chunks = [...byStream].flatMap(([stream, batches]) => recentChunks(stream, batches, now));
   await atomically(db, async (transaction) => {
     await replaceChunks(transaction, merged, chunks);
-    await moveCursor(transaction, HISTORY_CURSOR, position);
+    await moveCursor(transaction, historyCursor(partition), position);
   });
   return rows >= FLUSH_ROWS || merged.length === FLUSH_LOOSE_CHUNKS;
 }

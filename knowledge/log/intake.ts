@@ -2,7 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { isText, type Batch } from '../../analyze/cql/batch.js';
 import { messageOf, UserError } from '../model/user-error.js';
-import type { Append, AppendOutcome, LogEntry, StreamLog } from './stream-log.js';
+import {
+  onePartition,
+  type Append,
+  type AppendOutcome,
+  type LogEntry,
+  type Router,
+  type StreamLog,
+} from './stream-log.js';
 
 export interface Delivery {
   /** Makes a retry harmless for a day. */
@@ -41,6 +48,7 @@ export class Intake {
   /** Why the last commit failed, until one succeeds. */
   failure: string | undefined;
   lastCommit = 0;
+  route: Router = onePartition;
   readonly rowsLogged = new Map<string, number>();
   private waiting: Waiting[] = [];
   private waitingRows = 0;
@@ -111,7 +119,7 @@ export class Intake {
 
   private async commit(group: readonly Waiting[]): Promise<void> {
     try {
-      const outcomes = await this.log.append(group, this.now());
+      const outcomes = await this.log.append(group, this.now(), this.route);
       this.failure = undefined;
       this.lastCommit = this.now();
       group.forEach(({ resolve }, index) => resolve(outcomes[index]!));

@@ -10,7 +10,10 @@ export type LogEntry =
   | { readonly kind: 'backfill'; readonly stream: string; readonly batch: Batch }
   | { readonly kind: 'tick' }
   | { readonly kind: 'started' }
-  | { readonly kind: 'site'; readonly source: SiteSource }
+  /** It was acknowledged, but the log's server no longer has it. Its record has no time. */
+  | { readonly kind: 'lost' }
+  /** With one partition unless it says otherwise. */
+  | { readonly kind: 'site'; readonly source: SiteSource; readonly partitions?: number }
   | { readonly kind: 'servers'; readonly changed: readonly ServerState[]; readonly removed: readonly string[] };
 
 export interface LogRecord {
@@ -27,19 +30,46 @@ export interface Append {
 
 export type AppendOutcome = 'logged' | 'repeated' | 'key-reused';
 
+/** Each partition's part of an entry. */
+export type Router = (entry: LogEntry) => Iterable<readonly [partition: number, part: LogEntry]>;
+
+export const onePartition: Router = (entry) => [[0, entry]];
+
 export interface StreamLog {
-  /** Resolves when the entries are durable. */
-  append(appends: readonly Append[], received: number): Promise<AppendOutcome[]>;
+  /**
+   * Resolves when the entries are durable, in all of their partitions or in none. A log that several nodes share stamps
+   * them by its server's clock, not by `now`.
+   */
+  append(appends: readonly Append[], now: number, route?: Router): Promise<AppendOutcome[]>;
   /** The next few megabytes of records, of one stream if it is named; none at the end. */
-  read(after: number, stream?: string): Promise<LogRecord[]>;
+  read(partition: number, after: number, stream?: string): Promise<LogRecord[]>;
   /** Drops the records up to a position, and the keys that have expired. */
-  trim(through: number, now: number): Promise<void>;
+  trim(partition: number, through: number, now: number): Promise<void>;
+  close(): Promise<void>;
 }
 
-export const KEY_LIFETIME_MS = 86_400_000;
+export const PAGE_RECORDS = 1000;
+const PAGE_BYTES = 4_000_000;
 
-export const topicOf = (entry: LogEntry): string => ('stream' in entry ? entry.stream : `.${entry.kind}`);
-export const encodeEntry = (entry: LogEntry): Uint8Array => serialize(entry);
+/** As many of the records as make a page. */
+export function firstPage<Sized extends { readonly size: number }>(records: readonly Sized[]): Sized[] {
+  let bytes = 0;
+  return records.filter(({ size }) => (bytes += size) - size < PAGE_BYTES);
+}
+
+export interface EncodedPart {
+  readonly partition: number;
+  readonly topic: string;
+  readonly data: Uint8Array;
+}
+
+const topicOf = (entry: LogEntry): string => ('stream' in entry ? entry.stream : `.${entry.kind}`);
+
+export const encodeParts = (entries: readonly LogEntry[], route: Router): EncodedPart[] =>
+  entries.flatMap((entry) =>
+    Array.from(route(entry), ([partition, part]) => ({ partition, topic: topicOf(part), data: serialize(part) })),
+  );
+
 export const decodeEntry = (data: Uint8Array): LogEntry => deserialize(data);
 
 const SMALL_BATCH_ROWS = 500;

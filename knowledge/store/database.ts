@@ -1,5 +1,7 @@
 import path from 'node:path';
-import { Kysely, PostgresDialect, SqliteAdapter, sql } from 'kysely';
+import { Kysely, SqliteAdapter, sql, type RawBuilder } from 'kysely';
+import type { Tenure } from './partitions.js';
+import { messageOf, UserError } from '../model/user-error.js';
 import { sqliteDialect } from './sqlite-dialect.js';
 
 /**
@@ -8,25 +10,46 @@ import { sqliteDialect } from './sqlite-dialect.js';
  */
 export type Database = Kysely<Record<never, never>>;
 
-export type StoreLocation = { readonly file: string } | { readonly url: string };
+/** A SQLite file; or a PostgreSQL database, with NATS servers if the log is there. */
+export type StoreLocation = { readonly file: string } | { readonly url: string; readonly nats?: string };
 
 export const storeIn = (dataFolder: string): { readonly file: string } => ({
   file: path.resolve(dataFolder, 'headroom.db'),
 });
 
-/** `ownThread` keeps SQLite's work off the calling thread. */
-export async function openDatabase(location: StoreLocation, { ownThread = false } = {}): Promise<Database> {
+export interface OpenOptions {
+  /** Keeps SQLite's work off the calling thread. */
+  readonly ownThread?: boolean;
+  /** Every transaction fails once this has ended. A data folder is locked, so it needs no such fence. */
+  readonly tenure?: Tenure;
+}
+
+export async function openDatabase(
+  location: StoreLocation,
+  { ownThread = false, tenure }: OpenOptions = {},
+): Promise<Database> {
   if ('file' in location) return new Kysely({ dialect: sqliteDialect(location.file, ownThread) });
-  const { default: pg } = await import('pg');
-  // Counts, ids and positions all fit a double.
-  pg.types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({ connectionString: location.url, connectionTimeoutMillis: 10_000 });
-  // A connection that breaks fails its query, if it has one, and the pool replaces it.
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
-  return new Kysely({ dialect: new PostgresDialect({ pool }) });
+  const { postgresDialect } = await import('./postgres-dialect.js');
+  const db: Database = new Kysely({ dialect: postgresDialect(location.url, tenure) });
+  try {
+    await sql`select 1`.execute(db);
+    return db;
+  } catch (cause) {
+    await db.destroy();
+    const reason = messageOf(cause) || (cause as NodeJS.ErrnoException).code;
+    throw new UserError(
+      `PostgreSQL at ${new URL(location.url).host} cannot be used (${reason}); check HEADROOM_STORE, and that it is running.`,
+      'unavailable',
+      { cause },
+    );
+  }
 }
 
 export const isSqlite = (db: Database): boolean => db.getExecutor().adapter instanceof SqliteAdapter;
+
+/** The time by a clock that every node shares. */
+export const storeTime = (db: Database, now: number): RawBuilder<number> =>
+  isSqlite(db) ? sql`${now}` : sql`floor(extract(epoch from clock_timestamp()) * 1000)::float8`;
 
 /** Runs `work` in a transaction, or in the one that `db` already is. */
 export function atomically<T>(db: Database, work: (transaction: Database) => Promise<T>): Promise<T> {

@@ -73,13 +73,11 @@ export async function recordFindings(db: Database, events: readonly FindingEvent
       .insertInto('findings')
       .values(slice)
       .onConflict((conflict) =>
-        conflict
-          .column('id')
-          .doUpdateSet(({ ref }) => ({
-            state: ref('excluded.state'),
-            closed: ref('excluded.closed'),
-            body: ref('excluded.body'),
-          })),
+        conflict.column('id').doUpdateSet(({ ref }) => ({
+          state: ref('excluded.state'),
+          closed: ref('excluded.closed'),
+          body: ref('excluded.body'),
+        })),
       )
       .execute();
   }
@@ -110,7 +108,7 @@ export async function getFinding(db: Database, id: string): Promise<StoredFindin
 export async function markFinding(
   db: Database,
   id: string,
-  marks: Partial<Pick<FindingTable, 'acknowledged_by' | 'silenced_until'>>,
+  marks: Partial<Pick<FindingTable, 'acknowledged_by' | 'silenced_until' | 'owner'>>,
 ): Promise<void> {
   await tables(db).updateTable('findings').set(marks).where('id', '=', id).execute();
 }

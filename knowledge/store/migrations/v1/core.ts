@@ -76,11 +76,13 @@ async function createAnalysis(db: Database): Promise<void> {
 
 async function createLogAndHistory(db: Database): Promise<void> {
   await numberedTable(db, 'log')
+    .addColumn('partition', 'integer', required)
     .addColumn('received', 'double precision', required)
     .addColumn('topic', 'text', required)
     .addColumn('size', 'integer', required)
     .addColumn('data', 'bytea', required)
     .execute();
+  if (!isSqlite(db)) await db.schema.createIndex('log_in_order').on('log').columns(['partition', 'id']).execute();
   await db.schema
     .createTable('log_keys')
     .addColumn('key', 'text', primary)

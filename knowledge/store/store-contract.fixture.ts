@@ -1,0 +1,101 @@
+import { sql } from 'kysely';
+import { expect, test } from 'vitest';
+import { listAudit, recordAudit } from './audit.js';
+import { atomically, exclusively } from './database.js';
+import { FINDING_TOPIC, listFindings, recordFindings } from './findings.js';
+import { readMeterDays, saveMeterReadings } from './meters.js';
+import { migrate } from './migrate.js';
+import { listNodes, removeNode, saveNodeReport } from './nodes.js';
+import { readOutbox, removeFromOutbox } from './outbox.js';
+import { ensurePartitions, readPartitions, releasePartition, takePartition } from './partitions.js';
+import { readSnapshot, readSnapshots, saveSnapshot } from './snapshots.js';
+
+const TIME = 1_798_761_600_123;
+const event = (change, id, time) => ({
+  change,
+  finding: { id, time, state: change === 'closed' ? 'closed' : 'open', kind: 'spike', summary: 'a\0b' },
+});
+
+/** What the store must do on either database. `open` gives an empty one, as `{ db }`. */
+export function storeContract(open) {
+  test('a finding commits with its outbox row, or neither does', async () => {
+    const { db } = await open();
+    const failing = atomically(db, async (transaction) => {
+      await recordFindings(transaction, [event('opened', 'gone', TIME)]);
+      throw new Error('a crash');
+    });
+    await expect(failing).rejects.toThrow('a crash');
+    await recordFindings(db, [
+      event('opened', 'a', TIME),
+      event('opened', 'b', TIME + 1),
+      event('closed', 'a', TIME + 2),
+    ]);
+    await migrate(db);
+
+    expect(await listFindings(db)).toMatchObject([
+      { id: 'b', state: 'open', summary: 'a\0b' },
+      { id: 'a', opened: TIME, closed: TIME + 2 },
+    ]);
+    expect(await listFindings(db, { after: 'b' })).toMatchObject([{ id: 'a' }]);
+    const [first, ...rest] = await readOutbox(db, FINDING_TOPIC);
+    await removeFromOutbox(db, [first.id]);
+    expect(await readOutbox(db, FINDING_TOPIC)).toEqual(rest);
+    expect(rest.map(({ body }) => `${body.change} ${body.finding.id}`)).toEqual(['opened b', 'closed a']);
+  });
+
+  test('the audit trail takes any text, and cannot be changed', async () => {
+    const { db } = await open();
+    await recordAudit(db, { time: TIME, actor: 'ann', action: 'plan.approved', subject: "p'1", reason: '夜間\0' });
+    await expect(sql`update audit set actor = 'bob'`.execute(db)).rejects.toThrow('append-only');
+    await expect(sql`delete from audit`.execute(db)).rejects.toThrow('append-only');
+    expect(await listAudit(db, { limit: 9 })).toMatchObject([
+      { id: 1, time: TIME, subject: "p'1", reason: expect.stringMatching(/^夜間/) },
+    ]);
+  });
+
+  test('exclusive transactions lose no update', async () => {
+    const { db } = await open();
+    const count = () =>
+      exclusively(db, 'count', async (transaction) =>
+        saveSnapshot(transaction, 'count', ((await readSnapshot(transaction, 'count'))?.value ?? 0) + 1),
+      );
+    await Promise.all(Array.from({ length: 20 }, count));
+    expect((await readSnapshot(db, 'count')).value).toBe(20);
+  });
+
+  test('snapshots keep typed arrays and maps, by group', async () => {
+    const { db } = await open();
+    const value = new Map([['a', Float64Array.of(0.1, NaN)]]);
+    for (const name of ['group/1', 'group/0', 'groups/0']) await saveSnapshot(db, name, value, TIME);
+    expect(await readSnapshots(db, 'group')).toEqual(
+      ['group/0', 'group/1'].map((name) => ({ name, time: TIME, value })),
+    );
+  });
+
+  test('meter readings add up by day', async () => {
+    const { db } = await open();
+    for (const watts of [100.5, 80]) await saveMeterReadings(db, TIME, [{ server: 'web1', power: 'on', watts }]);
+    expect(await readMeterDays(db, TIME, TIME + 1)).toMatchObject([{ readings: 2, total: 180.5, lowest: 80 }]);
+  });
+
+  test("a partition's epoch only rises, and a former owner cannot release it", async () => {
+    const { db } = await open();
+    await ensurePartitions(db, 1);
+    const former = await takePartition(db, 0, 'a');
+    await ensurePartitions(db, 2);
+    await takePartition(db, 0, 'b');
+    await releasePartition(db, former);
+    expect(await readPartitions(db)).toMatchObject([
+      { epoch: 2, node: 'b' },
+      { epoch: 0, node: null },
+    ]);
+  });
+
+  test('a node that stops reporting is lost, and one that leaves is gone', async () => {
+    const { db } = await open();
+    for (const name of ['quiet', 'left']) await saveNodeReport(db, { name });
+    await sql`update nodes set seen = seen - 60000`.execute(db);
+    await removeNode(db, 'left');
+    expect(await listNodes(db)).toMatchObject([{ name: 'quiet', isLost: true }]);
+  });
+}

@@ -1,0 +1,4 @@
+import { emptyStore } from '../../testing/store.js';
+import { storeContract } from './store-contract.fixture.js';
+
+storeContract(emptyStore);
