@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import { formatTime } from '../../knowledge/model/format.js';
 import { replayPolicies, summarise } from '../../scenarios/backtest/backtest.js';
 import { MINUTE_MS, type Demand } from '../../scenarios/backtest/demand.js';
@@ -12,7 +11,7 @@ import type { LoadOptions } from './load-options.js';
 import { withLoadSource } from './load-source.js';
 import type { Format } from './options.js';
 import { printRecord } from './output.js';
-import { printFigures } from './figures.js';
+import { printFigures, saveFile } from './figures.js';
 
 interface BacktestOptions extends LoadOptions, WhatIf {
   readonly service: string;
@@ -39,8 +38,8 @@ export async function backtest(folder: string, options: BacktestOptions): Promis
   const trial = await withLoadSource(site, options, 28, (source) => trialOn(site, options.service, source, options));
   const replays = replayPolicies(trial, options.policy && [options.policy], options.target);
   const result = summarise(trial, replays);
-  if (options.steps !== undefined) await writeFile(options.steps, stepLines(trial.demand, [...replays.values()][0]!));
-  if (options.html !== undefined) await writeFile(options.html, backtestPage(result));
+  if (options.steps !== undefined) await saveFile(options.steps, stepLines(trial.demand, [...replays.values()][0]!));
+  if (options.html !== undefined) await saveFile(options.html, backtestPage(result));
 
   const { series, busiest, ...summary } = result;
   if (options.format === 'json') return printRecord(summary, 'json');

@@ -1,4 +1,6 @@
+import { writeFile } from 'node:fs/promises';
 import { formatPercent } from '../../knowledge/model/format.js';
+import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { Format } from './options.js';
 import { printable, printRows } from './output.js';
 
@@ -28,4 +30,10 @@ export function printFigures(
     );
   printRows(format === 'table' ? rows.map(readable) : rows, format, { columns: shown });
   for (const note of notes) console.error(printable(note));
+}
+
+export async function saveFile(file: string, text: string | Iterable<string>): Promise<void> {
+  await writeFile(file, text).catch((error: unknown) => {
+    throw new UserError(`${file} cannot be written (${messageOf(error)}); choose another place.`);
+  });
 }

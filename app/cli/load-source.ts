@@ -2,6 +2,7 @@ import { filterRows, type Batch } from '../../analyze/cql/batch.js';
 import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import { demandColumns } from '../../monitor/files/read.js';
+import { mappingOf } from '../../monitor/site.js';
 import { checkSpan } from '../../plan/energy/span.js';
 import { loadRowsOf, storedLoad, type LoadSource } from '../../scenarios/backtest/load-source.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
@@ -24,8 +25,9 @@ const fileLoad = (file: string, { column, from = -Infinity, to = Infinity }: Loa
 });
 
 const prometheusLoad = (site: WholeSite, from: number, to: number): LoadSource => ({
-  name: 'Prometheus',
+  name: 'Prometheus, which a service names under metrics.prometheus',
   async read(service, stepMs) {
+    if (!mappingOf(service)?.prometheus) return loadRowsOf([]);
     const { readPrometheus } = await import('../../monitor/prometheus/read.js');
     const { serviceTotals } = await import('../../monitor/prometheus/totals.js');
     const step = Math.min(stepMs, LONGEST_PROMETHEUS_STEP_MS);

@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import { formatNames } from '../../knowledge/model/format.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { reviewCapacity } from '../../scenarios/review/review.js';
@@ -6,7 +5,7 @@ import type { ReviewWhatIf } from '../../scenarios/review/service-review.js';
 import { loadSite } from '../../workflows/loop/site.js';
 import { reviewPage } from '../reports/review-page.js';
 import { reviewRows } from '../reports/review-rows.js';
-import { printFigures } from './figures.js';
+import { printFigures, saveFile } from './figures.js';
 import type { LoadOptions } from './load-options.js';
 import { withLoadSource } from './load-source.js';
 import type { Format } from './options.js';
@@ -42,7 +41,7 @@ export async function report(folder: string, options: ReportOptions): Promise<vo
   const review = await withLoadSource(site, options, 366, (source) =>
     reviewCapacity(site, source, options, options.service),
   );
-  if (options.html !== undefined) await writeFile(options.html, reviewPage(review));
+  if (options.html !== undefined) await saveFile(options.html, reviewPage(review));
   if (options.format === 'html') return void process.stdout.write(reviewPage(review));
   if (options.format === 'json') return printRecord(review, 'json');
   const notes = [

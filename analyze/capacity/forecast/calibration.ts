@@ -1,4 +1,4 @@
-import { clamp } from './load-model.js';
+import { clamp } from '../statistics/record.js';
 import { nextCount, type Outlook } from './server-count.js';
 
 /** A fleet that exists only on paper, run at one setting to see what it would have left unserved. */

@@ -1,4 +1,5 @@
-import { clamp, type Forecast } from './load-model.js';
+import { clamp } from '../statistics/record.js';
+import type { Forecast } from './load-model.js';
 
 interface Histogram {
   readonly counts: Float32Array;

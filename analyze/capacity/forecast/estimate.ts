@@ -22,7 +22,7 @@ export interface Estimate {
 /** The margin where there is no forecast to trust. */
 const PLAIN_MARGIN = 0.2;
 /** A load this many times what was allowed for is met without waiting for more samples. */
-const FLASH_CROWD = 1.25;
+export const FLASH_CROWD = 1.25;
 
 export const serversFor = (load: number, capacityPerServer: number): number =>
   Math.ceil(load / capacityPerServer - 1e-9) + 0;

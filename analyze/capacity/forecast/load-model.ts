@@ -1,3 +1,4 @@
+import { clamp } from '../statistics/record.js';
 import { correct, newRegression, predict, type Regression } from './regression.js';
 import {
   addUsualRises,
@@ -67,7 +68,6 @@ const LOWEST = 0.75;
 const LARGEST_JUMP = 8;
 
 const zeros = (count: number): number[] => new Array<number>(count).fill(0);
-export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
 
 /** A sudden fall is little reason to expect a rise, so it counts for no more than a few usual moves. */
 const sizeOf = (move: number, usual: number): number => (move >= 0 ? move : Math.min(-move, OUTLIER * usual));

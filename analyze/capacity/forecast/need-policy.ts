@@ -4,6 +4,7 @@ import type { Need } from '../../../knowledge/model/need.js';
 import type { Site } from '../../../knowledge/site/schema.js';
 import { announcedLoad, eventsOf, isDuringEvent, type AnnouncedEvent } from './announced-events.js';
 import {
+  FLASH_CROWD,
   forecastEstimate,
   heldEstimate,
   loadSeen,
@@ -52,7 +53,7 @@ export interface NeedPolicyState {
   /** Load that outran the forecast, and until when it is provided for. */
   surge: number;
   surgeUntil: number;
-  /** The load before any announced event began. */
+  /** The load before servers were started for an announced event. */
   usualLoad: number;
   lastFresh: number;
   /** Nothing shrinks before this time: the data have only just begun, or come back. */
@@ -132,6 +133,7 @@ export class NeedPolicy {
     const fresh = isWhole && time >= state.settledAt;
     const sustained = sustainedLoad(state.recent);
     const event = announcedLoad(this.#events, time, supply.bootMs + this.#stepMs, state.usualLoad);
+    if (isWhole && !event) state.usualLoad = believed;
 
     if (capacityPerServer === null || (load === null && !event) || (!event && this.#isFirstLook(time))) {
       const reasons = [whyUnknown(load, capacityPerServer)];
@@ -145,28 +147,37 @@ export class NeedPolicy {
       : heldEstimate(state.count, capacityPerServer);
     const reasons = [estimate.reason];
     let { count, peak } = estimate;
-    const seen = loadSeen(estimate, capacityPerServer, believed, sustained);
-    // Servers started for what was seen are kept at least until they have booted.
-    if (seen > Math.max(state.count * capacityPerServer, time < state.surgeUntil ? state.surge : 0)) {
-      [state.surge, state.surgeUntil] = [seen, time + supply.bootMs + this.#stepMs];
-    }
-    const least = Math.max(seen, time < state.surgeUntil && estimate.isForecast ? state.surge : 0);
-    if (least > count * capacityPerServer) {
-      [peak, count] = [least, serversFor(least, capacityPerServer)];
-      reasons.push(`The latest samples call for ${formatNumber(least)}.`);
-    }
+    const raiseTo = (least: number, why: string): void => {
+      [peak, count] = [least, Math.max(count, serversFor(least, capacityPerServer))];
+      reasons.push(`${why} ${formatNumber(least)}.`);
+    };
+    const seen = this.#holdSurge(loadSeen(estimate, capacityPerServer, believed, sustained), estimate, observation);
+    if (seen > count * capacityPerServer) raiseTo(seen, 'The latest samples call for');
     state.count = count;
-    if (event && event.load > peak) {
-      peak = event.load;
-      count = Math.max(count, serversFor(peak, capacityPerServer));
-      reasons.push(`The event "${event.name}" calls for ${formatNumber(peak)}.`);
-    }
+    if (event && event.load > peak) raiseTo(event.load, `The event "${event.name}" calls for`);
+    // One sample is enough to stop a removal, though not to start servers.
+    const isUnconfirmed = load !== null && load > believed && load > FLASH_CROWD * count * capacityPerServer;
+    const confirmed = supply.wanted(count);
+    if (isUnconfirmed) raiseTo(load, 'One sample has leapt to');
+
     const unlimited = supply.wanted(count);
     const wanted = Math.min(unlimited, service.max_servers ?? Infinity);
     reasons.push(explainCount(service, count, capacityPerServer, unlimited));
-    if (isWhole && !fresh) reasons.push(`Nothing shrinks until the data have been whole for a little longer.`);
+    if (isWhole && !fresh) reasons.push('Nothing shrinks until the data have been whole for a little longer.');
     const need = { service: service.name, time, fresh, load, peak, capacityPerServer, needed: count, wanted, reasons };
-    return { need, band: estimate.band, gap: gapOf(service, need, supply, sustained) };
+    const gap = gapOf(service, need, supply, sustained);
+    const isPremature = isUnconfirmed && gap?.kind === 'shortage' && confirmed <= supply.serving + supply.starting;
+    return { need, band: estimate.band, gap: isPremature ? null : gap };
+  }
+
+  /** Servers started for load that outran the forecast are kept at least until they have booted. */
+  #holdSurge(seen: number, { isForecast }: Estimate, { time, supply, capacityPerServer }: Observation): number {
+    const state = this.#state;
+    if (time >= state.surgeUntil) state.surge = 0;
+    if (seen > Math.max(state.count * capacityPerServer!, state.surge)) {
+      [state.surge, state.surgeUntil] = [seen, time + supply.bootMs + this.#stepMs];
+    }
+    return isForecast ? Math.max(seen, state.surge) : seen;
   }
 
   /** At a short interval the first two samples ever are too few to act on. */
@@ -184,7 +195,6 @@ export class NeedPolicy {
       state.settledAt = Math.max(earlier, time + Math.min(silentMs, holdMs));
     }
     state.lastFresh = time;
-    if (!isDuringEvent(this.#events, time)) state.usualLoad = load;
 
     const step = Math.floor(time / stepMs);
     if (step !== state.step && !Number.isNaN(state.step)) this.#takeStep(state.step, state.stepPeak, supply, capacity);

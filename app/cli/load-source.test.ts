@@ -1,0 +1,37 @@
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { trialOn } from '../../scenarios/backtest/load-source.js';
+import { MINUTE, shopSite } from '../../scenarios/backtest/trial.fixture.js';
+import { scratchFolder } from '../../testing/files.js';
+import { freePort } from '../../testing/ports.js';
+import { describeWith, startProgram } from '../../testing/programs.js';
+import { waitFor } from '../../testing/wait.js';
+import { withLoadSource } from './load-source.js';
+
+describeWith(['prometheus', 'promtool'], 'load from Prometheus', () => {
+  test("is the sum over a service's servers, minute by minute", async () => {
+    const from = Math.floor(Date.now() / MINUTE - 60) * MINUTE;
+    const lines = ['web01', 'web02'].flatMap((server) =>
+      Array.from(
+        { length: 30 },
+        (_, minute) => `sessions{instance="${server}:80"} ${100 + minute} ${(from + minute * MINUTE) / 1000}\n`,
+      ),
+    );
+    const cwd = scratchFolder({ 'past.txt': `${lines.join('')}# EOF\n`, 'empty.yml': '{}' });
+    await execa('promtool', ['tsdb', 'create-blocks-from', 'openmetrics', 'past.txt', 'data'], { cwd });
+    const address = `127.0.0.1:${await freePort()}`;
+    const prometheus = startProgram('prometheus', ['--config.file=empty.yml', `--web.listen-address=${address}`], {
+      cwd,
+    });
+    onTestFinished(() => prometheus.stop());
+    await waitFor('Prometheus', async () => (await fetch(`http://${address}/-/ready`)).ok);
+
+    const site = shopSite({
+      service: `metrics: { prometheus: "http://${address}", transactions: sum by (instance) (sessions) }`,
+    });
+    const options = { prometheus: true, from, to: from + 30 * MINUTE };
+    const { demand } = await withLoadSource(site, options, 1, (source) => trialOn(site, 'shop', source, {}));
+    expect(demand.start).toBe(from);
+    expect([...demand.loads]).toEqual(Array.from({ length: 30 }, (_, minute) => 200 + 2 * minute));
+  });
+});
