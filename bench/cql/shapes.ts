@@ -65,6 +65,9 @@ function messages(fresh?: 'source' | 'text'): Maker {
   };
 }
 
+const uniqueTexts = (): Maker => messages('text');
+const passingSources = (): Maker => messages('source');
+
 const cusum: AggregateDefinition = {
   arity: 1,
   size: 1,
@@ -119,14 +122,14 @@ export const shapes: Record<string, readonly [queries: string, maker: () => Make
     "q SELECT source FROM m WHERE text REGEXP 'disk [0-9]+ is (full|failing)'",
     messages,
   ],
-  'LIKE, unique texts': ["q SELECT source FROM m WHERE text LIKE '%is full%'", () => messages('text')],
+  'LIKE, unique texts': ["q SELECT source FROM m WHERE text LIKE '%is full%'", uniqueTexts],
   'regular expression, unique texts': [
     "q SELECT source FROM m WHERE text REGEXP 'disk [0-9]+ is (full|failing)'",
-    () => messages('text'),
+    uniqueTexts,
   ],
   'churning keys': [
     'q ISTREAM (SELECT source FROM m [RANGE 1 MINUTE] GROUP BY source HAVING COUNT(*) > 18)',
-    () => messages('source'),
+    passingSources,
   ],
 };
 

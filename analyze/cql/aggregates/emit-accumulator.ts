@@ -141,14 +141,14 @@ function holderCode({ key }: Accumulator, owner: Operator, holder: ValueHolder, 
   };
 }
 
-function customCode({ key, custom }: Accumulator, owner: Operator, retraction: Retraction): AccumulatorCode {
+function customCode({ key, custom, order }: Accumulator, owner: Operator, retraction: Retraction): AccumulatorCode {
   const { definition } = custom!;
   const { arity, size } = definition;
   const whenTaken = (kernel: Kernel, values: readonly string[], code: string): void => {
     const isNull = definition.takesNulls ? 'false' : anyNull(values.slice(0, arity));
     kernel.line(`if (${values[arity]} === 1 && !(${isNull})) ${code};`);
   };
-  if (retraction !== 'none' && !definition.remove) {
+  if ((retraction !== 'none' || order) && !definition.remove) {
     const log = owner.keep(key, new Replayed(definition));
     return {
       fields: [],

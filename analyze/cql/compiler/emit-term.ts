@@ -43,6 +43,13 @@ const isTextual = (term: CallTerm): boolean => term.args.some(({ type }) => type
 const comparisonFor = (term: CallTerm): Template | undefined =>
   isTextual(term) && term.name !== '=' && term.name !== '<>' ? undefined : COMPARISONS.get(term.name);
 
+/** Whether a call works on strings, and not on their codes. */
+export const readsTexts = (term: CallTerm): boolean =>
+  isTextual(term) &&
+  !comparisonFor(term) &&
+  !ARITHMETIC.has(term.name) &&
+  !['case', 'if', 'in', 'coalesce', 'ifnull'].includes(term.name);
+
 export const encode = (value: Value | undefined, dictionary: Dictionary): number =>
   typeof value === 'string' ? dictionary.code(value) : Number(value ?? NaN);
 

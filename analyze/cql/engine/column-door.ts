@@ -3,6 +3,7 @@ import { TIME } from '../runtime/rows.js';
 import { resized } from '../runtime/store.js';
 import type { ColumnInfo } from '../types.js';
 import { encodeValue, refuse } from './values.js';
+import type { TextUse } from './text-use.js';
 
 const NO_CODES = new Int32Array(0);
 
@@ -12,8 +13,7 @@ const REST_FACTOR = 32;
 
 /** Turns the values that come for one column into the engine's doubles. */
 export class ColumnDoor {
-  /** Whether equal strings need equal codes, which they do only in a column that some query reads. */
-  isRead = true;
+  use: TextUse = 'compared';
   misses = 0;
   private guesses = 0;
   private restsFor = 0;
@@ -57,19 +57,25 @@ export class ColumnDoor {
   /** The engine's code, plus one, for each entry of a batch's dictionary. One that comes again may only have grown. */
   translationOf(texts: readonly string[]): Int32Array {
     this.forgetIfSwept();
-    if (!this.isRead) return NO_CODES;
     let known = this.translations.get(texts);
     if (!known || known.length < texts.length)
       this.translations.set(texts, (known = known ? resized(known, 2 * texts.length) : new Int32Array(texts.length)));
     return known;
   }
 
-  translate(texts: readonly string[], code: number, known: Int32Array, row: number): number {
+  translate(texts: readonly string[], code: number, known: Int32Array, row: number, rowCount: number): number {
     const text = texts[code];
     if (typeof text !== 'string') refuse(this.stream, row, this.column, `the code ${code}, which its dictionary lacks`);
-    const own = this.dictionary.code(text);
+    // Sharing a code lets a function of the text be remembered, which is in vain when nearly every row has its own.
+    const isShared = this.use === 'compared' || (this.use === 'scanned' && 2 * texts.length < rowCount);
+    const own = isShared ? this.dictionary.code(text) : this.dictionary.looseCode(text);
     if (code < known.length) known[code] = own + 1;
     return own;
+  }
+
+  setUse(use: TextUse): void {
+    this.use = use;
+    this.generation = -1;
   }
 
   private forgetIfSwept(): void {

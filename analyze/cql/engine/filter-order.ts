@@ -1,3 +1,4 @@
+import { readsTexts } from '../compiler/emit-term.js';
 import { readerAt } from '../compiler/kernel.js';
 import type { Input, Operator } from '../operators/operator.js';
 import type { Term } from '../planner/term.js';
@@ -14,8 +15,7 @@ type Profiler = (data: Float64Array, at: number) => number;
 /** In comparisons of numbers. */
 function costOf(term: Term): number {
   if (term.kind !== 'call') return 0;
-  const readsText = term.args.some(({ type }) => type === 'text') && !['=', '<>', 'in', 'is null'].includes(term.name);
-  const own = term.name.startsWith('regexp') ? 100 : readsText ? 10 : 1;
+  const own = term.name.startsWith('regexp') ? 100 : readsTexts(term) ? 10 : 1;
   return term.args.reduce((sum, arg) => sum + costOf(arg), own);
 }
 

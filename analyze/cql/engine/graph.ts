@@ -2,9 +2,10 @@ import type { Operator, Port, Setting, View } from '../operators/operator.js';
 import { Shed } from '../operators/shed.js';
 import { plain, streamViewOf, type Builder } from '../planner/feed.js';
 import type { Named } from '../planner/plan.js';
-import { digest, fieldsIn, keysOf } from '../planner/term.js';
+import { digest, keysOf } from '../planner/term.js';
 import { Dictionary } from '../runtime/dictionary.js';
 import { StreamSource } from './stream-source.js';
+import { noteUses, type TextUse } from './text-use.js';
 
 /** The ports that a query's own operators give, from its result down to what other names provide. */
 export function portsBelow(root: Port, isBoundary: (port: Port) => boolean): Set<Port> {
@@ -52,14 +53,14 @@ export class Graph {
   /** Drops the operators that no name needs, and tells the others what is read of them. */
   retain(named: readonly Port[], subscribed: readonly Port[]): void {
     const ports = new Set(named);
-    const read = new Map<Port, Set<number>>(subscribed.map((port) => [port, new Set()]));
+    const read = new Map<Port, Map<number, TextUse>>(subscribed.map((port) => [port, new Map()]));
     const owners = new Set<Operator>();
     for (const { owner } of ports) {
       if (owners.has(owner)) continue;
       owners.add(owner);
       for (const { port } of owner.inputs) {
         ports.add(port);
-        if (!read.has(port)) read.set(port, new Set());
+        if (!read.has(port)) read.set(port, new Map());
       }
     }
     for (const operator of this.operators) if (!owners.has(operator)) this.byKey.delete(operator.key);
@@ -69,11 +70,10 @@ export class Graph {
       operator.retain?.(ports);
       for (const input of operator.inputs)
         if (input.port.owner instanceof StreamSource)
-          for (const { index } of fieldsIn([...input.where, ...operator.termsOf(input)]))
-            read.get(input.port)!.add(index);
+          for (const term of [...input.where, ...operator.termsOf(input)]) noteUses(read.get(input.port)!, term);
     }
     for (const operator of this.operators)
-      if (operator instanceof StreamSource) operator.setRead(read.get(operator.output) ?? new Set());
+      if (operator instanceof StreamSource) operator.setUses(read.get(operator.output) ?? new Map());
   }
 
   get bytes(): number {

@@ -9,6 +9,7 @@ import type { ColumnInfo } from '../types.js';
 import { ColumnDoor } from './column-door.js';
 import { writeBatchWriter, writeRowWriter, WRITER_PARAMETERS } from './stream-writers.js';
 import type { BatchWriter, RowWriter, Written } from './stream-writers.js';
+import type { TextUse } from './text-use.js';
 import { checkRow, columnsIn, isBatch, propertyFor } from './values.js';
 
 /** The door of a stream: takes rows and batches in any order, and gives them out in time order. */
@@ -48,14 +49,14 @@ export class StreamSource extends SimpleOperator {
     return late;
   }
 
-  /** Says which places queries read. */
-  setRead(read: ReadonlySet<number>): void {
+  /** Says how queries use the text at each place. */
+  setUses(uses: ReadonlyMap<number, TextUse>): void {
     for (const door of this.doors) {
-      if (door.column.type !== 'text' || door.isRead === read.has(door.place)) continue;
-      door.isRead = !door.isRead;
-      if (door.isRead) this.shareCodes(door);
+      const use = uses.get(door.place) ?? 'unread';
+      if (door.column.type !== 'text' || door.use === use) continue;
+      door.setUse(use);
+      if (use === 'compared') this.shareCodes(door);
       this.rowWriter = undefined;
-      this.batchWriters.clear();
     }
   }
 

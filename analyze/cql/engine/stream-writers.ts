@@ -70,7 +70,7 @@ export function writeRowWriter(
 ): void {
   const dictionary = kernel.slot(kernel.dictionary);
   const guesses = doors.map((door) =>
-    door.column.type === 'text' && door.isRead
+    door.column.type === 'text' && door.use !== 'unread'
       ? { successors: kernel.define(`${kernel.slot(door)}.successorsFor(length)`), previous: kernel.variable('0') }
       : undefined,
   );
@@ -81,7 +81,7 @@ export function writeRowWriter(
     const { type } = door.column;
     if (type === 'boolean') return `typeof ${value} === 'boolean' ? +${value} : ${other}`;
     if (type !== 'text') return `typeof ${value} === 'number' ? (${checked(kernel, door, value)}) : ${other}`;
-    if (!door.isRead) return `typeof ${value} === 'string' ? ${dictionary}.looseCode(${value}) : ${other}`;
+    if (door.use === 'unread') return `typeof ${value} === 'string' ? ${dictionary}.looseCode(${value}) : ${other}`;
     const { successors, previous } = guesses[index]!;
     kernel.block(`if (typeof ${value} === 'string')`, () => {
       const isGuided = kernel.define(`${previous} < ${successors}.length`);
@@ -113,11 +113,8 @@ export function writeBatchWriter(
     const known = kernel.define(`${self}.translationOf(${texts})`);
     return () => {
       const code = kernel.define(`${codes}[i]`);
-      const translated = `+${self}.translate(${texts}, ${code}, ${known}, i)`;
-      if (door.isRead)
-        return `${code} < 0 ? NaN : ${code} < ${known}.length && ${known}[${code}] !== 0 ? ${known}[${code}] - 1 : ${translated}`;
-      const loose = `${kernel.slot(kernel.dictionary)}.looseCode(${texts}[${code}])`;
-      return `${code} < 0 ? NaN : typeof ${texts}[${code}] === 'string' ? ${loose} : ${translated}`;
+      const translated = `+${self}.translate(${texts}, ${code}, ${known}, i, length)`;
+      return `${code} < 0 ? NaN : ${code} < ${known}.length && ${known}[${code}] !== 0 ? ${known}[${code}] - 1 : ${translated}`;
     };
   });
   writeLoop(kernel, doors, (_, index) => readers[index]!());

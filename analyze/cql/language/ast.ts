@@ -29,6 +29,8 @@ export interface Call {
   readonly filter?: Expression | undefined;
   /** One of an aggregate's named results. */
   readonly member?: Name | undefined;
+  /** The subquery of `in`, `exists` or `subquery`. */
+  readonly query?: Query;
   readonly depth: number;
   readonly size: number;
   readonly span: Span;

@@ -76,6 +76,8 @@ function parseComparison(tokens: Tokens, make: (name: string, ...args: Expressio
     tokens.expect('AND');
     const high = parseSum(tokens);
     test = make('and', make('>=', left, low), make('<=', left, high));
+  } else if (word === 'IN' && seesSubquery(tokens)) {
+    test = parseSubquery(tokens, 'in', [left], first);
   } else if (word === 'IN') {
     const list = tokens.parenthesized(() => tokens.list(() => parseExpression(tokens)));
     test = call('in', [left, ...list], tokens.since(first));
@@ -110,16 +112,27 @@ function parseSigned(tokens: Tokens): Expression {
   return result;
 }
 
+const seesSubquery = (tokens: Tokens): boolean => tokens.peek().tag === '(' && tokens.peek(1).tag === 'SELECT';
+
+function parseSubquery(tokens: Tokens, name: string, args: readonly Expression[], first: Span): Call {
+  const { parseQuery } = tokens;
+  if (!parseQuery) throw new CqlError(tokens.peek(1), 'there can be no subquery here', 'use names and functions only');
+  const query = tokens.parenthesized(() => parseQuery(tokens));
+  return { ...call(name, args, tokens.since(first)), query };
+}
+
 function parsePrimary(tokens: Tokens): Expression {
   const first = tokens.peek();
   if (first.kind === 'string') return literal(first.text, 'text', tokens.next());
   if (first.kind === 'number') return parseNumber(tokens);
   if (first.tag === 'NULL') return literal(null, 'null', tokens.next());
   if (first.tag === 'TRUE' || first.tag === 'FALSE') return literal(first.tag === 'TRUE', 'boolean', tokens.next());
+  if (seesSubquery(tokens)) return parseSubquery(tokens, 'subquery', [], first);
+  if (first.tag === 'EXISTS' && tokens.peek(1).tag === '(') return parseSubquery(tokens, 'exists', [], tokens.next());
   if (first.tag === '(') return tokens.parenthesized(() => parseExpression(tokens));
   if (first.tag === 'CASE') return parseCase(tokens);
   if (first.tag === 'SELECT')
-    throw new CqlError(first, 'a subquery can stand only in FROM', 'join it there, or use EXCEPT or INTERSECT');
+    throw new CqlError(first, 'a subquery cannot stand here as it is', 'put it in parentheses');
   if (first.tag === 'INTERVAL' && ['string', 'number'].includes(tokens.peek(1).kind)) return parseInterval(tokens);
   if (first.tag === 'TIMESTAMP' && tokens.peek(1).kind === 'string') {
     tokens.next();

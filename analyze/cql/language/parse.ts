@@ -5,7 +5,7 @@ import { parseDuration, parseType } from './quantities.js';
 import { Tokens } from './tokens.js';
 
 export function parseStatements(source: Source): Statement[] {
-  const tokens = new Tokens(source);
+  const tokens = new Tokens(source, parseQuery);
   const statements: Statement[] = [];
   while (tokens.peek().kind !== 'end') {
     if (tokens.accept(';')) continue;

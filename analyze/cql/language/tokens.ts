@@ -1,5 +1,5 @@
 import { CqlError, nearest, type Source, type Span } from '../error.js';
-import type { Name } from './ast.js';
+import type { Name, Query } from './ast.js';
 
 export interface Token extends Span {
   readonly kind: 'word' | 'quoted' | 'number' | 'string' | 'symbol' | 'end';
@@ -67,7 +67,11 @@ export class Tokens {
   private nesting = 0;
   private tried: string[] = [];
 
-  constructor(source: Source) {
+  /** `parseQuery` is given where expressions may hold subqueries. */
+  constructor(
+    source: Source,
+    readonly parseQuery?: (tokens: Tokens) => Query,
+  ) {
     this.tokens = tokenize(source);
   }
 

@@ -2,11 +2,11 @@ import { Cursor } from '../compiler/cursor.js';
 import { anyNull, readerAt, type Kernel, type RowReader } from '../compiler/kernel.js';
 import type { JoinType } from '../language/ast.js';
 import { costOf, HASH_FIELDS, keysExtent } from '../planner/extent.js';
-import { describe, describeAll, type Term } from '../planner/term.js';
+import { ARRIVAL, describe, describeAll, substituteAll, type Term } from '../planner/term.js';
 import { Chains } from '../runtime/chains.js';
 import { Keyed, namedFields, valueFields } from '../runtime/records.js';
 import type { MemoryPart } from '../types.js';
-import { CompiledOperator, type Setting, type View } from './operator.js';
+import { CompiledOperator, type Input, type Setting, type View } from './operator.js';
 
 /** The terms here read the left view's terms and then the right's, as one row. */
 export interface JoinSpec {
@@ -59,10 +59,22 @@ export class Join extends CompiledOperator {
   describe(): string {
     const { type, keyCount, on, where, isLookup } = this.spec;
     const [left, right] = this.inputs.map(({ terms }) => terms.slice(0, keyCount).map((term) => describe(term)));
-    const conditions = [...left!.map((key, index) => `${key} = ${right![index]}`), ...on.map((term) => describe(term))];
+    const conditions = [
+      ...left!.map((key, index) => `left.${key} = right.${right![index]}`),
+      ...on.map((term) => describe(term)),
+    ];
     const method = isLookup ? 'Lookup' : keyCount > 0 ? 'Hash' : 'Nested-loop';
     const filter = where.length > 0 ? `, then where ${describeAll(where, ' AND ')}` : '';
     return `${method} ${type} join${conditions.length > 0 ? ` on ${conditions.join(' AND ')}` : ''}${filter}`;
+  }
+
+  /** A lookup keeps nothing of its left rows, so only what it works out from them counts. */
+  override termsOf(input: Input): readonly Term[] {
+    const { isLookup, keyCount, on, where, terms } = this.spec;
+    if (!isLookup || input !== this.inputs[0]) return input.terms;
+    // Any term that is neither a field nor a constant can stand for the right side's.
+    const row = [...input.terms, ...this.inputs[1]!.terms.map(({ type }) => ({ ...ARRIVAL, type }))];
+    return [...input.terms.slice(0, keyCount), ...substituteAll([...on, ...where, ...terms], row)];
   }
 
   override memory(): MemoryPart[] {

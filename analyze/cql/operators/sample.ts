@@ -1,4 +1,4 @@
-import { describeDuration } from '../planner/extent.js';
+import { costOf, describeDuration } from '../planner/extent.js';
 import { Bag } from '../runtime/bag.js';
 import type { MemoryPart } from '../types.js';
 import { SimpleOperator, type Setting, type View } from './operator.js';
@@ -66,7 +66,8 @@ export class Sample extends SimpleOperator {
   }
 
   override memory(): MemoryPart[] {
-    return [bagCost(this.bag, this.inputs[0]!)];
+    const emitted = costOf(this.inputs[0]!.extent, this.emits === 'whole' ? this.output.rows.width : 0);
+    return [bagCost(this.bag, this.inputs[0]!), emitted];
   }
 
   private nextTick(time: number): number {

@@ -86,6 +86,8 @@ export function bind(expression: Expression, library: Library, resolve: Resolver
   const known = resolve(expression);
   if (known || expression.kind === 'reference') return known!;
   const { name, span } = expression;
+  if (expression.query)
+    throw new CqlError(span, 'a subquery cannot be used here', 'move it to WHERE, or join it in FROM');
   if (isAggregate(expression, library))
     throw new CqlError(
       span,

@@ -59,9 +59,12 @@ export class Grouping {
     return { kind: 'aggregate', input, keys: this.keys, readings: this.readings, fields: this.fields };
   }
 
-  private isOfRows({ args }: Call): boolean {
-    return args.every((arg) =>
-      arg.kind === 'call' ? this.isOfRows(arg) : arg.kind === 'literal' || this.scope.matches(arg.path).length > 0,
+  private isOfRows({ args, query }: Call): boolean {
+    return (
+      !query &&
+      args.every((arg) =>
+        arg.kind === 'call' ? this.isOfRows(arg) : arg.kind === 'literal' || this.scope.matches(arg.path).length > 0,
+      )
     );
   }
 

@@ -13,6 +13,7 @@ import {
 } from './bind-expression.js';
 import { Grouping } from './bind-grouping.js';
 import { bindMatching, nameOfSource, type Bound } from './bind-matching.js';
+import { Subqueries } from './bind-subquery.js';
 import {
   asRelation,
   asResult,
@@ -44,6 +45,7 @@ export class QueryBinder {
   readonly customAggregates = new Set<string>();
   /** The streams that are read without a bounded window, to blame for unbounded memory. */
   readonly unwindowed: Span[] = [];
+  private readonly bound = new Map<From, Bound>();
 
   constructor(
     private readonly find: (name: Name) => Named,
@@ -105,7 +107,8 @@ export class QueryBinder {
       query.groupBy.length > 0 || query.having || expressions.some((each) => hasAggregate(each, library));
     const keys = query.groupBy.map((key) => bind(groupedExpression(key, query.items, scope), library, inScope(scope)));
     const grouping = isGrouped ? new Grouping(scope, distinctTerms(keys), library, this.customAggregates) : undefined;
-    const resolve = grouping?.resolve ?? inScope(scope);
+    const subqueries = this.subqueries(rows, scope);
+    const resolve = grouping?.resolve ?? subqueries.resolve;
 
     const columns = query.items.flatMap((item): { name: string; term: Term; alias?: Name | undefined }[] => {
       if (item.kind === 'one') {
@@ -130,7 +133,7 @@ export class QueryBinder {
     };
     const having = bindCondition(query.having, library, withAliases);
     const terms = columns.map(({ term }) => term);
-    const plan = select(grouping?.plan(rows) ?? rows, having, terms);
+    const plan = select(grouping?.plan(rows) ?? subqueries.plan, having, terms);
     return {
       plan: query.distinct ? { kind: 'set', operator: 'Distinct', inputs: [plan], fields: plan.fields } : plan,
       names: uniqueNames(columns),
@@ -144,10 +147,27 @@ export class QueryBinder {
       return withWindow(bindMatching(from, matching, where, { library: this.library, bindStream }), lasting, []);
     }
     const { plan, scope } = this.from(from);
-    return { plan: select(plan, bindCondition(where, this.library, inScope(scope)), plan.fields), scope };
+    const subqueries = this.subqueries(plan, scope);
+    const conditions = bindCondition(where, this.library, subqueries.resolve);
+    return { plan: select(subqueries.plan, conditions, plan.fields), scope };
   }
 
+  private subqueries(rows: Plan, scope: Scope): Subqueries {
+    const bindQuery = (query: Query): Plan => this.query(query).plan;
+    return new Subqueries(rows, scope, {
+      library: this.library,
+      bindQuery,
+      scopeOf: ({ from }) => this.from(from).scope,
+    });
+  }
+
+  /** A subquery's FROM is asked for twice, which would double the work at each level of nesting. */
   private from(from: From): Bound {
+    if (!this.bound.has(from)) this.bound.set(from, this.bindFrom(from));
+    return this.bound.get(from)!;
+  }
+
+  private bindFrom(from: From): Bound {
     if (from.kind === 'join') return this.join(from);
     const bound = this.unwindowedSource(from);
     const { shape, partition = [] } = from.window ?? { shape: { kind: 'unbounded' } as const };

@@ -3,7 +3,7 @@ import { Aggregate, type AggregateSpec } from '../operators/aggregate.js';
 import { keysExtent, spanExtent, streamExtent, type Extent } from './extent.js';
 import { changesOf, extentOf, viewOf, type Builder, type Feed, type PendingWindow } from './feed.js';
 import type { Lowering } from './lower.js';
-import type { PlanOf } from './plan.js';
+import type { Plan, PlanOf } from './plan.js';
 import {
   allOf,
   call,
@@ -31,6 +31,8 @@ interface Grouped {
 
 const isWithin = (some: readonly Term[], all: readonly Term[]): boolean =>
   keysOf(some).every((key) => keysOf(all).includes(key));
+
+const isJoin = (plan: Plan): boolean => (plan.kind === 'select' ? isJoin(plan.input) : plan.kind === 'join');
 
 const greatestDivisor = (a: number, b: number): number => (b === 0 ? a : greatestDivisor(b, a % b));
 
@@ -113,7 +115,7 @@ export function lowerAggregate(
   };
 
   const feed = lower(plan.input, [], inputsOfAll(unnumbered));
-  const isInOrder = feed.window && isWithin(feed.window.partition, over(feed, unnumbered).keys);
+  const isInOrder = !isJoin(plan.input) && feed.window && isWithin(feed.window.partition, over(feed, unnumbered).keys);
   if (isInOrder || !readings.some((reading) => reading.accumulator.order?.isArrival))
     return group(builder, feed, unnumbered);
   return group(builder, lower(plan.input, [], inputsOfAll(numbered)), numbered);

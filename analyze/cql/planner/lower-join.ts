@@ -3,7 +3,7 @@ import { combinedExtent } from './extent.js';
 import { changesOf, isInstant, NOW, viewOf, type Feed } from './feed.js';
 import type { Lowering } from './lower.js';
 import { join, type Plan, type PlanOf } from './plan.js';
-import { distinctTerms, fieldsFor, fieldsIn, moveFields, substituteAll, type Term } from './term.js';
+import { describe, distinctTerms, field, fieldsIn, moveFields, substituteAll, type Term } from './term.js';
 
 type Test = (term: Term) => boolean;
 
@@ -93,7 +93,9 @@ function lowerPair(
   const right = changesOf(builder, lower(plan.right, toRight(rightFilter), toRight(rightTerms)));
 
   const row = [...leftTerms, ...rightTerms];
-  const rowFields = fieldsFor(row);
+  const rowFields = row.map((term, index) =>
+    field(index, term.type, `${index < leftTerms.length ? 'left' : 'right'}.${describe(term, true)}`),
+  );
   const columns: Term[] = [];
   for (const { index, key } of needed) columns[index] = rowFields[row.findIndex((term) => term.key === key)]!;
   const results = substituteAll(terms, columns);

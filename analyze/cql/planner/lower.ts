@@ -17,7 +17,7 @@ import { lowerAggregate } from './lower-aggregate.js';
 import { equalSides, lowerJoin } from './lower-join.js';
 import { lowerStream } from './lower-stream.js';
 import type { Plan, PlanOf } from './plan.js';
-import { ARRIVAL, conjuncts, digest, fieldsIn, moveFields, substituteAll, type Term } from './term.js';
+import { ARRIVAL, conjuncts, digest, fieldsIn, keysOf, moveFields, substituteAll, type Term } from './term.js';
 
 /** Gives the rows of `plan` that pass `where`, as `terms`. Filters and projections sink as far as they can. */
 export type Lower = (plan: Plan, where: readonly Term[], terms: readonly Term[]) => Feed;
@@ -27,8 +27,20 @@ export interface Lowering {
   readonly lower: Lower;
 }
 
+const MAX_STEPS = 20_000;
+
 export function lowerPlan(builder: Builder, root: Plan): Feed {
+  // Some nodes are lowered more than once, which would multiply the work at each level of nesting.
+  const known = new Map<Plan, Map<string, Feed>>();
+  let steps = 0;
   const lower: Lower = (plan, where, terms) => {
+    if (++steps > MAX_STEPS) throw new RangeError('The plan is too large.');
+    const feeds = known.get(plan) ?? new Map<string, Feed>();
+    const key = JSON.stringify([keysOf(where), keysOf(terms)]);
+    if (!feeds.has(key)) known.set(plan, feeds.set(key, lowerNode(plan, where, terms)));
+    return feeds.get(key)!;
+  };
+  const lowerNode: Lower = (plan, where, terms) => {
     switch (plan.kind) {
       case 'scan':
         return narrowed({ ...builder.read(plan.source), isNet: true }, where, terms);

@@ -27,7 +27,7 @@ export type Term =
   | (Common & { readonly kind: 'constant'; readonly value: Value })
   | (Common & { readonly kind: 'arrival' });
 
-const MAX_SIZE = 1_000_000;
+const MAX_SIZE = 200_000;
 const MAX_DEPTH = 600;
 const LEAF = { size: 1, depth: 1 };
 
@@ -72,10 +72,14 @@ export function call(name: string, type: ValueType, args: readonly Term[], scala
 }
 
 /** Replaces field `i` by `fields[i]`. */
-export function substitute(term: Term, fields: readonly (Term | undefined)[]): Term {
-  if (term.kind === 'field') return fields[term.index]!;
-  if (term.kind !== 'call') return term;
-  return withArguments(term, substituteAll(term.args, fields));
+export function substituteAll(terms: readonly Term[], fields: readonly (Term | undefined)[]): Term[] {
+  const known = new Map<Term, Term>();
+  const replace = (term: Term): Term => {
+    if (term.kind !== 'call') return term.kind === 'field' ? fields[term.index]! : term;
+    if (!known.has(term)) known.set(term, withArguments(term, term.args.map(replace)));
+    return known.get(term)!;
+  };
+  return terms.map(replace);
 }
 
 export function withArguments({ name, type, scalar, label }: CallTerm, args: readonly Term[]): Term {
@@ -83,8 +87,8 @@ export function withArguments({ name, type, scalar, label }: CallTerm, args: rea
   return result.kind === 'call' && label ? { ...result, label } : result;
 }
 
-export const substituteAll = (terms: readonly Term[], fields: readonly (Term | undefined)[]): Term[] =>
-  terms.map((term) => substitute(term, fields));
+export const substitute = (term: Term, fields: readonly (Term | undefined)[]): Term =>
+  substituteAll([term], fields)[0]!;
 
 export type FieldTerm = Term & { readonly kind: 'field' };
 

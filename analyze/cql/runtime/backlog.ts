@@ -1,42 +1,6 @@
 import { Queue, Rows, type Field, type SavedQueue } from './rows.js';
-import { copyValues, type Store } from './store.js';
-
-const RADIX_BITS = 11;
-const RADIX = 1 << RADIX_BITS;
-
-/** The stable order of rows by time. */
-function orderByTime({ data, width }: Rows, from: number, to: number): Int32Array {
-  const count = to - from;
-  let order = new Int32Array(count);
-  let [earliest, latest] = [Infinity, -Infinity];
-  for (let i = 0; i < count; i++) {
-    order[i] = i;
-    earliest = Math.min(earliest, data[(from + i) * width]!);
-    latest = Math.max(latest, data[(from + i) * width]!);
-  }
-  const span = latest - earliest;
-  if (count < 64 || span >= 2 ** 31) return order.sort((a, b) => data[(from + a) * width]! - data[(from + b) * width]!);
-
-  const keys = new Int32Array(count);
-  for (let i = 0; i < count; i++) keys[i] = data[(from + i) * width]! - earliest;
-  let spare = new Int32Array(count);
-  for (let shift = 0; span >= 2 ** shift; shift += RADIX_BITS) {
-    const starts = new Int32Array(Math.min(RADIX, (span >>> shift) + 1) + 1);
-    for (let i = 0; i < count; i++) starts[((keys[i]! >>> shift) & (RADIX - 1)) + 1]!++;
-    for (let digit = 1; digit < starts.length; digit++) starts[digit]! += starts[digit - 1]!;
-    for (let i = 0; i < count; i++) spare[starts[(keys[order[i]!]! >>> shift) & (RADIX - 1)]!++] = order[i]!;
-    [order, spare] = [spare, order];
-  }
-  return order;
-}
-
-function sortByTime(rows: Rows, from: number, scratch: Rows): void {
-  const order = orderByTime(rows, from, rows.length);
-  scratch.clear();
-  scratch.addAll(rows, from);
-  const { data, width } = rows;
-  for (let i = 0; i < order.length; i++) copyValues(scratch.data, order[i]! * width, data, (from + i) * width, width);
-}
+import { sortByTime } from './sort-rows.js';
+import type { Store } from './store.js';
 
 /** The first row of a sorted run that is later than `time`. */
 function firstAfter(run: Queue, time: number): number {
@@ -115,8 +79,11 @@ export class Backlog implements Store<SavedQueue[]> {
       return view;
     }
     merged.clear();
-    for (const run of runs) merged.addAll(run, run.head, (run.head = firstAfter(run, until)));
-    sortByTime(merged, 0, this.scratch);
+    for (const run of runs) {
+      const before = merged.length;
+      merged.addAll(run, run.head, (run.head = firstAfter(run, until)));
+      if (before > 0) sortByTime(merged, 0, before, this.scratch);
+    }
     return merged;
   }
 
@@ -151,12 +118,13 @@ export class Backlog implements Store<SavedQueue[]> {
       last.length -= this.unsorted;
       runs.push((last = tail));
     }
+    sortByTime(last, last.head, last.length - this.unsorted, this.scratch);
     while (runs.length > 1 && !isSmallBeside(last.size, runs.at(-2)!.size)) {
-      runs.at(-2)!.addAll(last, last.head);
-      runs.pop();
+      const added = runs.pop()!;
       last = runs.at(-1)!;
+      last.addAll(added, added.head);
+      sortByTime(last, last.head, last.length - added.size, this.scratch);
     }
-    sortByTime(last, last.head, this.scratch);
     this.unsorted = 0;
   }
 }

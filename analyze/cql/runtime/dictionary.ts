@@ -20,7 +20,7 @@ export class Dictionary {
     return this.codes.get(text) ?? this.add(text);
   }
 
-  /** A code that may differ from those of equal strings. It saves hashing a column that no query reads. */
+  /** A code that may differ from those of equal strings. It saves hashing a string that no query compares. */
   looseCode(text: string): number {
     const code = this.free.pop() ?? this.texts.length;
     this.texts[code] = text;
@@ -29,11 +29,14 @@ export class Dictionary {
   }
 
   sweep(live: Uint8Array): void {
-    const { texts } = this;
-    const kept = [...this.codes.values()].filter((code) => live[code]);
+    const { texts, codes } = this;
+    let kept = 0;
+    for (const code of codes.values()) kept += live[code]!;
+    // Whichever is less work: taking the dead out of the map, or putting the live into a new one.
+    if (2 * kept < codes.size) this.share([...codes.values()].filter((code) => live[code]));
+    else if (kept < codes.size) codes.forEach((code, text) => live[code] || codes.delete(text));
     for (let code = 0; code < texts.length; code++) if (!live[code]) texts[code] = undefined;
-    while (texts.length > 0 && texts.at(-1) === undefined) texts.pop();
-    this.index(kept);
+    this.recount();
   }
 
   save(): SavedDictionary {
@@ -43,7 +46,8 @@ export class Dictionary {
   load({ texts, shared }: SavedDictionary): void {
     this.texts.length = 0;
     for (const text of texts) this.texts.push(text);
-    this.index(shared);
+    this.share(shared);
+    this.recount();
   }
 
   private add(text: string): number {
@@ -52,9 +56,12 @@ export class Dictionary {
     return code;
   }
 
-  private index(shared: Iterable<number>): void {
+  private share(shared: Iterable<number>): void {
     this.codes = new Map();
     for (const code of shared) this.codes.set(this.texts[code]!, code);
+  }
+
+  private recount(): void {
     this.free = [];
     this.bytes = 0;
     for (let code = this.texts.length - 1; code >= 0; code--) {

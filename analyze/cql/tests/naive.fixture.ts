@@ -27,6 +27,8 @@ const pathsIn = (expression) =>
 const hasAggregate = (expression) =>
   expression.kind === 'call' && (expression.name in naiveAggregates || expression.args.some(hasAggregate));
 
+const literal = (value, { span }) => ({ kind: 'literal', value: value ?? null, span });
+
 function aggregated(expression, group) {
   if (expression.kind !== 'call') return expression;
   const { name, args, filter } = expression;
@@ -46,7 +48,7 @@ function aggregated(expression, group) {
           rows.map(({ at }) => at),
         )
       : ofNothing[name];
-  return { kind: 'literal', value: value ?? null, span: expression.span };
+  return literal(value, expression);
 }
 
 function inWindow(rows, { shape, partition }, now, alias) {
@@ -120,7 +122,10 @@ export class NaiveEvaluator {
   /** The windows, tables and relations under a query. */
   leaves(node) {
     if (node.kind === 'set' || node.kind === 'join') return [...this.leaves(node.left), ...this.leaves(node.right)];
-    if (node.kind === 'select') return this.leaves(node.from);
+    if (node.kind === 'call')
+      return [...node.args, node.query].flatMap((part) => (part?.args || part?.from ? this.leaves(part) : []));
+    if (node.kind === 'select')
+      return [...this.leaves(node.from), ...(node.where?.args ? this.leaves(node.where) : [])];
     const query = this.queryOf(node);
     return query && query.kind !== 'stream' ? this.leaves(query) : [node];
   }
@@ -200,13 +205,24 @@ export class NaiveEvaluator {
     return operator === 'except' ? minus(a, b) : minus(a, minus(a, b));
   }
 
-  select(query, now) {
+  /** The expression with its subqueries worked out for one outer row. */
+  answered(expression, outer, now) {
+    if (expression?.kind !== 'call') return expression;
+    const args = expression.args.map((arg) => this.answered(arg, outer, now));
+    if (!expression.query) return { ...expression, args };
+    const values = this.select(expression.query, now, outer).map((row) => Object.values(row)[0]);
+    if (expression.name === 'subquery') return literal(values.length === 1 ? values[0] : null, expression);
+    if (expression.name === 'exists' || values.length === 0) return literal(values.length > 0, expression);
+    return { ...expression, args: [...args, ...values.map((value) => literal(value, expression))] };
+  }
+
+  select(query, now, outer = {}) {
     const { items, where, having, groupBy: keys } = query;
     const matched =
       query.matching && this.remember(query, 'matches', () => this.matches(query)).filter(({ at }) => at <= now);
-    const rows = (matched?.map(({ binding }) => binding) ?? this.bindings(query.from, now)).filter((binding) =>
-      holds(where, binding),
-    );
+    const rows = (matched?.map(({ binding }) => binding) ?? this.bindings(query.from, now))
+      .map((binding) => ({ ...binding, ...outer }))
+      .filter((binding) => holds(this.answered(where, binding, now), binding));
     const isGrouped = keys.length > 0 || having || items.some(({ expression }) => hasAggregate(expression));
     const byKey = (binding) => keyOf(keys.map((key) => valueOf(key, binding)));
     const groups = !isGrouped ? rows.map((binding) => [binding]) : keys.length > 0 ? groupBy(rows, byKey) : [rows];

@@ -160,6 +160,23 @@ export class QueryMaker {
     return this.chance(0.1) ? `${call} FILTER (WHERE ${this.condition([alias])})` : call;
   }
 
+  subquery(outer) {
+    const { text, alias } = this.source(0);
+    const where = this.pick(
+      '',
+      `WHERE ${alias}.v > 0`,
+      `WHERE ${alias}.k = ${outer}.k`,
+      `WHERE ${outer}.n = ${alias}.n AND ${alias}.v < 1`,
+    );
+    const select = (item) => `(SELECT ${item} AS x FROM ${text} ${where})`;
+    const total = this.pick('COUNT(*)', `SUM(${alias}.v)`, `MAX(${alias}.n) + 1`, `COALESCE(VAR_POP(${alias}.n), 1)`);
+    return this.pick(
+      `${this.pick('', 'NOT')} EXISTS ${select('1')}`,
+      `${outer}.n ${this.pick('', 'NOT')} IN ${select(this.pick(`${alias}.n`, `${alias}.n`, total))}`,
+      `${outer}.v >= ${select(this.pick(total, total, `${alias}.v`))}`,
+    );
+  }
+
   from(depth) {
     const sources = Array.from({ length: this.pick(1, 1, 1, 1, 2, 2, 2, 3) }, () => this.source(depth));
     const hasCommas = this.chance(0.3);
@@ -179,6 +196,7 @@ export class QueryMaker {
       return hasCommas ? `, ${own}` : `${this.pick('', '', 'LEFT', 'LEFT', 'RIGHT', 'FULL')} JOIN ${own} ON ${on}`;
     });
     if (this.chance(0.4)) where.push(this.condition(sources.map(({ alias }) => alias)));
+    if (this.chance(0.15)) where.push(this.subquery(sources[0].alias));
     return { sources, text: `FROM ${text.join(' ')} ${where.length > 0 ? `WHERE ${where.join(' AND ')}` : ''}` };
   }
 
