@@ -2,18 +2,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { exchange } from '../../monitor/http.js';
 import { freePort, HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
 import { serverName } from '../healthy-fleet.js';
-import { mappedSite, ROUND_MS, SAMPLES_A_REQUEST, SERIES, Shard, SLACK_MS } from './workload.js';
+import { mappedSite, options, ROUND_MS, SAMPLES_A_REQUEST, SERIES, Shard, SLACK_MS } from './workload.js';
 
-const { values: options } = parseArgs({
-  options: { seconds: { type: 'string', default: '30' }, only: { type: 'string' } },
-});
 const IN_FLIGHT = 4;
 /** Series are created and code is compiled before the measuring begins. */
-const WARM_ROUNDS = (2 * SLACK_MS) / ROUND_MS;
+const WARM_ROUNDS = Math.ceil((3 * SLACK_MS) / ROUND_MS);
 const ROUNDS = WARM_ROUNDS + (Number(options.seconds) * 1000) / ROUND_MS;
 
 interface Receiver {

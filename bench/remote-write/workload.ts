@@ -1,11 +1,20 @@
+import { parseArgs } from 'node:util';
 import protobuf from 'protobufjs';
 import { compressSync } from 'snappy';
 import { fleetSite, healthySample, serverName } from '../healthy-fleet.js';
 
 export const SERVERS = 10_000;
 export const SAMPLES_A_REQUEST = 2000;
-/** Time runs forty times faster than at the usual 10 s, so that every sample has an interval of its own. */
-export const ROUND_MS = 250;
+
+export const { values: options } = parseArgs({
+  options: {
+    seconds: { type: 'string', default: '30' },
+    interval: { type: 'string', default: '250' },
+    only: { type: 'string' },
+  },
+});
+/** Time runs faster than at the usual 10 s, so that every sample has an interval of its own and is analysed. */
+export const ROUND_MS = Number(options.interval);
 export const SLACK_MS = 8000;
 
 const METRICS = ['http_requests_total', 'cpu_busy_percent', 'memory_used_bytes'] as const;

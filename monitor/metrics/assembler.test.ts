@@ -127,6 +127,18 @@ test("a sender's backlog fills the gap in history once, and is not analysed", ()
   expect(new Set(all.map(({ transactions }) => transactions))).toEqual(new Set([10]));
 });
 
+test('a sender that keeps falling behind and catching up leaves no hole in history', () => {
+  const { write, rows } = pipeline('{ users: { gauge: sessions } }');
+  const all = [];
+  for (let time = 0; time < 600; time += 60) {
+    all.push(...rows(time + 30));
+    write('sessions', {}, [1, 1, 1, 1, 1, 1], time);
+  }
+  all.push(...rows(590), ...rows(1000));
+  const times = all.map(({ time }) => time).filter((time) => time < 600);
+  expect(times.sort((a, b) => a - b)).toEqual(Array.from({ length: 60 }, (_, tick) => 10 * tick));
+});
+
 test('a point from an hour ahead harms nothing', () => {
   const { write, rows } = pipeline(LOAD);
   rows(-10);

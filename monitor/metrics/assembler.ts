@@ -19,19 +19,20 @@ type Gap = [from: number, to: number];
 interface ServiceState {
   readonly timely: LaneState;
   readonly late?: { readonly lane: LaneState; readonly newest: number; readonly heardAt: number };
-  readonly gaps: Map<string, Gap>;
+  readonly gaps: Map<string, Gap[]>;
 }
 
 /** A sender's shards catch up at different speeds, so late points wait this long for each other. */
 const LATE_SLACK_MS = 120_000;
+const MAX_GAPS = 64;
 const LATE_QUIET_MS = 30_000;
 const FURTHEST_AHEAD_MS = 600_000;
 
 class ServiceAssembler {
   private readonly timely: Lane;
   private late: { readonly lane: Lane; newest: number; heardAt: number } | undefined;
-  /** Each server's latest gap. Late points fill only that, so no sample is stored twice. */
-  private readonly gaps: Map<string, Gap>;
+  /** Each server's latest gaps. Late points fill only those, so no sample is stored twice. */
+  private readonly gaps: Map<string, Gap[]>;
   private hadRow: Uint8Array = new Uint8Array(0);
   private hadRowOf: readonly string[] = [];
   private readonly newLane: (saved?: LaneState) => Lane;
@@ -68,12 +69,10 @@ class ServiceAssembler {
     if (!late) return assembled;
     const isOver = watermark - late.heardAt > LATE_QUIET_MS + 2 * (this.furthestAhead - FURTHEST_AHEAD_MS);
     if (isOver) this.late = undefined;
-    const skips = (server: string, tick: number): boolean => {
-      const [from, to] = this.gaps.get(server) ?? [-Infinity, Infinity];
-      return tick < from || tick > to;
-    };
+    const skips = (server: string, tick: number): boolean =>
+      this.gaps.get(server)?.every(([from, to]) => tick < from || tick > to) ?? false;
     const filled = late.lane.advance(late.newest - (isOver ? 0 : LATE_SLACK_MS), { skips });
-    if (isOver) for (const gap of this.gaps.values()) gap[0] = Math.max(gap[0], late.lane.done + 1);
+    if (isOver) for (const gap of [...this.gaps.values()].flat()) gap[0] = Math.max(gap[0], late.lane.done + 1);
     return [...assembled, ...filled.map((rows) => ({ ...rows, late: true }))];
   }
 
@@ -89,10 +88,11 @@ class ServiceAssembler {
     const before = this.hadRowOf === servers ? this.hadRow : [];
     for (let server = 0; server < made.length; server++) {
       if (made[server] === before[server]) continue;
-      const gap = this.gaps.get(servers[server]!);
-      if (!gap) this.gaps.set(servers[server]!, [-Infinity, made[server] ? tick - 1 : Infinity]);
-      else if (made[server] && gap[1] === Infinity) gap[1] = tick - 1;
-      else if (!made[server] && gap[1] < Infinity) this.gaps.set(servers[server]!, [tick, Infinity]);
+      const name = servers[server]!;
+      const gaps = this.gaps.get(name) ?? this.gaps.set(name, [[-Infinity, Infinity]]).get(name)!;
+      const last = gaps.at(-1)!;
+      if (made[server] && last[1] === Infinity) last[1] = tick - 1;
+      else if (!made[server] && last[1] < Infinity && gaps.push([tick, Infinity]) > MAX_GAPS) gaps.shift();
     }
     if (this.gaps.size > 2 * servers.length) {
       const present = new Set(servers);
