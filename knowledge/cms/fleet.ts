@@ -73,6 +73,8 @@ export class Fleet {
     for (const name of site.services.keys()) this.#lists.set(name, []);
     for (const server of site.servers.values()) {
       const { name, service, labels } = server;
+      // A site that is still being checked may name a service that it lacks.
+      if (!site.services.has(service)) continue;
       const driven = server.power !== undefined;
       const state = unobservedState(name, service, driven);
       const size = sizeOf(server, site.services.get(service)!);

@@ -119,6 +119,12 @@ describe('one fault, with its way out', () => {
     expect(faultsOf(text)).toEqual([expect.stringMatching(message)]);
   });
 
+  test('a server of a service that is misspelt', () => {
+    expect(
+      faultsOf(byHand('{ drain: web1 }'), 'services: { shop: {} }\nservers: { web1: { service: SHOP } }'),
+    ).toContainEqual(expect.stringMatching(/did you mean "shop"/));
+  });
+
   test('a label or its value that no server has', () => {
     const site = 'services: { shop: {} }\nservers: { web1: { service: shop, labels: { rack: left } } }';
     expect(faultsOf(byHand('{ drain: { labels: { rak: left } } }'), site)[0]).toMatch(

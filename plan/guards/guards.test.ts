@@ -191,7 +191,23 @@ describe('before a step', () => {
   const site = siteOf(shop({ act: '[{ restart: web6 }]' }));
   const shrink = running(plan(situationOf(site, { needed: 3 }), 'shrink', finding('surplus', 3)));
   const [drain, turnOff] = shrink.steps;
-  const judge = (step, given) => guardStep(situationOf(site, { plans: [shrink], ...given }), shrink, step);
+  const ownDrains = drain.servers.map((server) => ({ ...change('drain', server, 1), plan: shrink.id }));
+  const judge = (step, given) =>
+    guardStep(situationOf(site, { plans: [shrink], changes: step === drain ? [] : ownDrains, ...given }), shrink, step);
+
+  test('servers that another plan is draining are not counted on', () => {
+    const earlier = {
+      ...shrink,
+      id: 'earlier',
+      startedAt: 0,
+      notBefore: 0,
+      impact: [{ ...shrink.impact[0], removes: ['web5', 'web4'], writes: ['web5', 'web4'] }],
+    };
+    expect(judge(drain, { needed: 4, draining: 'web[4-5]', plans: [earlier, shrink] })).toMatchObject({
+      allowed: [],
+      rejoin: [],
+    });
+  });
 
   test('the drain is trimmed to what present need allows', () => {
     expect(judge(drain, { needed: 3 }).allowed).toEqual(['web6', 'web5', 'web4']);

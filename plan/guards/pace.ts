@@ -47,15 +47,13 @@ export class Pace {
     }
   }
 
-  /** How many more may be disrupted now, beside those that are already and are not in `own`. */
-  room(own: ReadonlySet<string> = new Set()): number {
+  /** How many more may be disrupted now, beside those that are already. */
+  room(): number {
     const isDisrupted = ({ name, state }: FleetServer): boolean =>
       state.power === 'stopping' ||
       (state.power !== 'off' &&
         (state.traffic === 'draining' || (state.traffic === 'drained' && this.rivals.removes.has(name))));
-    return (
-      this.atOnce - this.servers.reduce((sum, server) => sum + Number(isDisrupted(server) && !own.has(server.name)), 0)
-    );
+    return this.atOnce - this.servers.reduce((sum, server) => sum + Number(isDisrupted(server)), 0);
   }
 
   get atOnceLimit(): Refusal {

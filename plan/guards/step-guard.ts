@@ -1,6 +1,6 @@
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { CapacityTally } from '../../knowledge/cms/reserve.js';
-import type { Plan, ServiceImpact, Step } from '../../knowledge/model/plan.js';
+import type { Plan, Step } from '../../knowledge/model/plan.js';
 import type { Situation } from '../situation.js';
 import { Floors } from './floors.js';
 import { closedGate, rivalAutoscaler } from './gates.js';
@@ -26,9 +26,6 @@ const notDrained: Refusal = {
   guard: 'drained',
   reason: 'It is taking traffic, and is never stopped before it is drained.',
 };
-
-const impactOn = (plan: Judged, service: string): ServiceImpact | undefined =>
-  plan.impact.find((part) => part.service === service);
 
 const drainedBy = ({ activity }: Situation, { id }: Judged): Set<string> =>
   new Set(activity.changes.filter(({ plan, action }) => plan === id && action === 'drain').map(({ server }) => server));
@@ -78,13 +75,13 @@ function judgeOf(
   guard: ServiceGuard,
   step: Step,
   servers: readonly FleetServer[],
-  ownRemoves: ReadonlySet<string>,
+  ownDrains: ReadonlySet<string>,
 ): (server: FleetServer) => Refusal | undefined {
   const { action } = step;
   // Putting back what this plan took out is never refused for a freeze or a limit.
   if (action === 'join' || action === 'turn-on') {
     return (server) =>
-      ownRemoves.has(server.name) && !server.state.maintenance ? undefined : guard.admitGrowth(server, action);
+      ownDrains.has(server.name) && !server.state.maintenance ? undefined : guard.admitGrowth(server, action);
   }
   if (action === 'run') return (server) => guard.admitWrite(server, action, 'other');
   if (action === 'reconfigure') {
@@ -93,9 +90,11 @@ function judgeOf(
   }
   const temporary = action === 'restart' || (action === 'drain' && step.temporary === true);
   // What this plan has drained is judged as if it still served, so that present need decides whether it goes.
-  const drained = new Set(servers.filter((server) => ownRemoves.has(server.name) && canRejoin(server)));
+  const drained = new Set(
+    servers.filter((server) => ownDrains.has(server.name) && canRejoin(server) && !guard.rivals.writerOf(server.name)),
+  );
   for (const server of drained) guard.restore(server);
-  let room = guard.pace.room(new Set(servers.map(({ name }) => name)));
+  let room = guard.pace.room();
   return (server) => {
     // An earlier try of this step has already done its work.
     if (action !== 'restart' && (server.state.power === 'off' || server.state.power === 'stopping'))
@@ -103,7 +102,7 @@ function judgeOf(
     if (action !== 'drain' && isServing(server.state)) return notDrained;
     if (action === 'drain' && room <= 0 && !drained.has(server)) return guard.pace.atOnceLimit;
     const refusal = guard.admitRemoval(server, { action, temporary, isResumed: drained.has(server) });
-    if (!refusal) room--;
+    if (!refusal && !drained.has(server)) room--;
     return refusal;
   };
 }
@@ -128,17 +127,17 @@ export function guardStep(situation: Situation, plan: Judged, step: Step, names 
     };
   }
 
-  // A server that the plan will take out only later is started like any other.
-  const ownRemoves = direction === 'growth' ? drainedBy(situation, plan) : new Set(impactOn(plan, service)?.removes);
+  // Not all that the plan names: another plan may have drained some of those.
+  const ownDrains = drainedBy(situation, plan);
   const servers = names.flatMap((name) => situation.fleet.server(name) ?? []);
-  const judge = closed ? () => closed : judgeOf(situation, guard, step, servers, ownRemoves);
+  const judge = closed ? () => closed : judgeOf(situation, guard, step, servers, ownDrains);
   const verdict = { allowed: [] as string[], refused: [] as (Refusal & { server: string })[], rejoin: [] as string[] };
   for (const name of names) {
     const server = situation.fleet.server(name);
     const refusal = server ? judge(server) : gone;
     if (refusal) verdict.refused.push({ ...refusal, server: name });
     else verdict.allowed.push(name);
-    if (refusal && server && ownRemoves.has(name) && canRejoin(server) && refusal.guard !== 'one-writer')
+    if (refusal && server && ownDrains.has(name) && canRejoin(server) && refusal.guard !== 'one-writer')
       verdict.rejoin.push(name);
   }
   return { ...verdict, blocked: verdict.allowed.length === 0 ? verdict.refused[0] : undefined };
