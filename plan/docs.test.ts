@@ -16,7 +16,8 @@ const examplesIn = (name) =>
   );
 
 test("the site page's examples make a valid site", () => {
-  expect(siteOf(examplesIn('site')).servers.size).toBe(60);
+  const ics = 'BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART;VALUE=DATE:20270503\nEND:VEVENT\nEND:VCALENDAR';
+  expect(siteOf({ ...examplesIn('site'), 'company.ics': ics }).servers.size).toBe(60);
 });
 
 test("the operations page's examples are valid, and its scenario passes", async () => {

@@ -37,7 +37,9 @@ test.each(readdirSync(exampleSite('.')))('the example site %s is valid', (name) 
 describe('one fault, with its way out', () => {
   test.each([
     [byHand('{ turn-of: web2 }'), /"turn-of" is not an action; did you mean "turn-off"/],
-    [byHand('{ turn-off: }'), /expected an action, with a value/],
+    [byHand('{ turn-off: }'), /has no value/],
+    [byHand('{ turn-off: { service: shop, count: } }'), /count/],
+    [byHand('{ turn-off: { service: shop, labels: { rack: } } }'), /rack/],
     [byHand('{ turn-off: {} }'), /does not say which servers/],
     [byHand('{ turn-off: [] }'), /the list is empty/],
     [byHand('{ turn-off: { power: on } }'), /does not say which servers/],
