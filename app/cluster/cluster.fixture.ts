@@ -27,8 +27,13 @@ export async function startCluster() {
     /** Each node has its own copy of the site's files. */
     async startNode(name, roles, files) {
       const args = ['--node', name, '--role', roles, '--partitions', '4'];
-      const node = await startHeadroom(files, { args, env: { ...env, HEADROOM_ADMIN_TOKEN: token }, token });
-      nodes.push(Object.assign(node, { name }));
+      const node = await startHeadroom(files, { args, env: { ...env, HEADROOM_ADMIN_TOKEN: token } });
+      // The nodes share one admin token.
+const { call, cli } = node;
+      nodes.push(Object.assign(node, { token,
+        call: (method, path, body, headers) => call(method, path, body, { authorization: `Bearer ${token}`, ...headers }),
+        cli: (cliArgs) => cli(cliArgs, { HEADROOM_TOKEN: token }),
+      }));
       return node;
     },
     async stop() {
