@@ -8,9 +8,8 @@ x-node: &node
   restart: unless-stopped
   stop_grace_period: 30s
   environment:
-    HEADROOM_STORE: postgres://headroom@postgres/headroom
-    PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
-    HEADROOM_LOG: nats://nats:4222
+    HEADROOM_STORE: postgres://headroom:${POSTGRES_PASSWORD:?choose a password of letters and digits}@postgres/headroom
+    HEADROOM_LOG_STORE: nats://nats:4222
     HEADROOM_ADMIN_TOKEN: ${HEADROOM_ADMIN_TOKEN:?choose the first token}
     TEMPORAL_ADDRESS: temporal:7233
   volumes:
@@ -40,7 +39,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: headroom
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
     volumes: [postgres:/var/lib/postgresql/data]
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, headroom]

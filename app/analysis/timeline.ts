@@ -142,7 +142,7 @@ export class Timeline {
     const layout = new Layout(site, partitions, state.servers);
     this.whole = { site, layout };
     this.site = setting.narrow(site, layout, setting.partition);
-    const slacks = [...site.services.values()].map(slackOf);
+    const slacks = [...site.services.values()].filter(({ metrics }) => metrics !== 'none').map(slackOf);
     this.slackMs = slacks.length > 0 ? Math.max(...slacks) : SLACK_WITHOUT_SERVICES_MS;
     if (this.assembler) this.assembler.setSite(this.site);
     else this.assembler = new SampleAssembler(this.site, this.state.assembler);

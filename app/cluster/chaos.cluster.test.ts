@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
 import { describeWith } from '../../testing/programs.js';
@@ -16,16 +16,44 @@ const siteOn = (machines) => ({
   'site.yaml': JSON.stringify({
     mode: 'live',
     services: Object.fromEntries(
-      services.map((name) => [name, { interval: '1s', slack: '30s', design: { transactions_per_server: 100 }, ...(name === 'shop' && { depends_on: 'db' }) }]),
+      services.map((name) => [
+        name,
+        {
+          interval: '1s',
+          slack: '30s',
+          design: { transactions_per_server: 100 },
+          ...(name === 'shop' && { depends_on: 'db' }),
+        },
+      ]),
     ),
     servers: Object.fromEntries(
       services.flatMap((service) => [
         [`${service}[1-2]`, { service }],
-        [`${service}-spare`, { service, boot: '1h', power: { driver: 'command', ...Object.fromEntries(['status', 'turn_on', 'turn_off'].map((verb) => [verb, [`${machines}/power.sh`, verb, '{server}']])) } }],
+        [
+          `${service}-spare`,
+          {
+            service,
+            boot: '1h',
+            power: {
+              driver: 'command',
+              ...Object.fromEntries(
+                ['status', 'turn_on', 'turn_off'].map((verb) => [verb, [`${machines}/power.sh`, verb, '{server}']]),
+              ),
+            },
+          },
+        ],
       ]),
     ),
-    rules: { failed: { match: { id: 'FAILED' }, within: '2s' }, ...Object.fromEntries(services.map((name) => [`wake-${name}`, { match: { id: `WAKE-${name}` }, within: '1h' }])) },
-    operations: Object.fromEntries(services.map((name) => [`wake-${name}`, { event: { rule: `wake-${name}` }, approval: 'auto', actions: [{ 'turn-on': `${name}-spare` }] }])),
+    rules: {
+      failed: { match: { id: 'FAILED' }, within: '2s' },
+      ...Object.fromEntries(services.map((name) => [`wake-${name}`, { match: { id: `WAKE-${name}` }, within: '1h' }])),
+    },
+    operations: Object.fromEntries(
+      services.map((name) => [
+        `wake-${name}`,
+        { event: { rule: `wake-${name}` }, approval: 'auto', actions: [{ 'turn-on': `${name}-spare` }] },
+      ]),
+    ),
   }),
   'hot.cql': 'REGISTER QUERY hot SELECT server FROM samples [PARTITION BY server ROWS 1] WHERE users > 0;',
 });
@@ -55,14 +83,20 @@ describeWith(backendPrograms, 'three nodes', () => {
     const round = sent.rounds++;
     const time = (sent.last = Date.now());
     const samples = services.flatMap((service, index) =>
-      [1, 2].map((number) => ({ time, server: `${service}${number}`, transactions: service === 'search' ? 190 : 45, users: Number(number === 1 && round % services.length === index) })),
+      [1, 2].map((number) => ({
+        time,
+        server: `${service}${number}`,
+        transactions: service === 'search' ? 190 : 45,
+        users: Number(number === 1 && round % services.length === index),
+      })),
     );
     sent.samples += samples.length;
     send('samples', samples, `samples ${round}`);
     send('messages', [{ time, source: `job${round}`, id: 'FAILED' }], `messages ${round}`);
   }
 
-  const wake = (service) => send('messages', [{ time: Date.now(), source: `${service}1`, id: `WAKE-${service}` }], `wake ${service}`);
+  const wake = (service) =>
+    send('messages', [{ time: Date.now(), source: `${service}1`, id: `WAKE-${service}` }], `wake ${service}`);
 
   async function expectTakeover(observer, survivors, since) {
     const partitions = await settled(observer, survivors, since);
@@ -81,6 +115,8 @@ describeWith(backendPrograms, 'three nodes', () => {
       startingAlone,
     ]);
   });
+
+  afterEach(({ task }) => task.result?.state === 'fail' && console.error(cluster.logs()));
 
   afterAll(async () => {
     clearInterval(load);
@@ -133,39 +169,57 @@ describeWith(backendPrograms, 'three nodes', () => {
     clearInterval(load);
     await Promise.all(deliveries);
     const findingsOf = async (node) =>
-      (await node.get('/api/v1/findings?limit=10000')).items.filter(({ opened }) => Date.parse(opened) <= sent.last).sort((x, y) => x.id.localeCompare(y.id));
-    const plansOf = async (node) => (await node.get('/api/v1/plans')).items.map(({ operation, state }) => `${operation} ${state}`).sort();
+      (await node.get('/api/v1/findings?limit=10000')).items
+        .filter(({ opened }) => Date.parse(opened) <= sent.last)
+        .sort((x, y) => x.id.localeCompare(y.id));
+    const plansOf = async (node) =>
+      (await node.get('/api/v1/plans')).items.map(({ operation, state }) => `${operation} ${state}`).sort();
     for (const node of [alone, a]) {
       // Findings trail the log by the slack.
-      await waitFor('the analysis to pass the last row', async () => Date.parse((await node.get('/api/v1/health')).analysed_through) > sent.last + 33_000);
-      await expect.poll(() => plansOf(node), { timeout: 60_000, interval: 500 }).toEqual(services.map((name) => `wake-${name} succeeded`));
+      await waitFor(
+        'the analysis to pass the last row',
+        async () => Date.parse((await node.get('/api/v1/health')).analysed_through) > sent.last + 33_000,
+      );
+      await expect
+        .poll(() => plansOf(node), { timeout: 60_000, interval: 500 })
+        .toEqual(services.map((name) => `wake-${name} succeeded`));
       expect(await node.get('/api/v1/health')).toMatchObject({ late_rows: 0, set_aside: [] });
     }
 
     const isExact = ({ kind }) => kind === 'message' || kind === 'query';
     const expected = await findingsOf(alone);
     expect(expected.filter(isExact)).toHaveLength(2 * sent.rounds + services.length);
-    await expect.poll(async () => (await findingsOf(a)).filter(isExact), { timeout: 30_000, interval: 500 }).toEqual(expected.filter(isExact));
+    await expect
+      .poll(async () => (await findingsOf(a)).filter(isExact), { timeout: 30_000, interval: 500 })
+      .toEqual(expected.filter(isExact));
     // After Headroom's own outage, capacity is judged afresh, so those findings' times may differ.
     const shortages = (findings) => findings.filter(({ kind }) => kind === 'shortage').map(({ service }) => service);
     expect([shortages(await findingsOf(a)), shortages(expected)]).toEqual([['search'], ['search']]);
 
-    const rowsOf = async (node, stream) => (await node.call('GET', `/api/v1/streams/${stream}?from=${began}`)).text.split('\n').filter(Boolean).sort();
+    const rowsOf = async (node, stream) =>
+      (await node.call('GET', `/api/v1/streams/${stream}?from=${began}`)).text.split('\n').filter(Boolean).sort();
     expect(await rowsOf(b, 'samples')).toHaveLength(sent.samples);
     for (const stream of ['samples', 'messages']) expect(await rowsOf(b, stream)).toEqual(await rowsOf(alone, stream));
-    const derived = (await rowsOf(b, 'services')).map((line) => JSON.parse(line)).map(({ service, time }) => `${service} ${time}`);
+    const derived = (await rowsOf(b, 'services'))
+      .map((line) => JSON.parse(line))
+      .map(({ service, time }) => `${service} ${time}`);
     expect(new Set(derived).size).toBe(derived.length);
-    expect([journalOf(machines), journalOf(loneMachines)]).toEqual(Array(2).fill(services.map((name) => `turn_on ${name}-spare`)));
+    expect([journalOf(machines), journalOf(loneMachines)]).toEqual(
+      Array(2).fill(services.map((name) => `turn_on ${name}-spare`)),
+    );
   });
 
   test("put one node's edit in force on all, refuse a query across services, and are not undone by a stale folder", async () => {
     const write = (text) => writeFileSync(path.join(a.site, 'fleet.cql'), `REGISTER QUERY fleet ${text};`);
     const { revision: first } = await a.get('/api/v1/cluster');
     write('SELECT AVG(cpu) AS cpu FROM samples [RANGE 1 MINUTE]');
-    expect(await waitFor('the refusal', async () => (await a.get('/api/v1/health')).site.fault)).toMatch(/fleet\.cql:1:22: this aggregate takes rows from every service/);
+    expect(await waitFor('the refusal', async () => (await a.get('/api/v1/health')).site.fault)).toMatch(
+      /fleet\.cql:1:22: this aggregate takes rows from every service/,
+    );
 
     write('SELECT server, AVG(cpu) AS cpu FROM samples [RANGE 1 MINUTE] GROUP BY server HAVING AVG(cpu) > 90');
-    const areAllEdited = async () => (await a.get('/api/v1/cluster')).nodes.filter(({ revision }) => revision !== first).length === 3;
+    const areAllEdited = async () =>
+      (await a.get('/api/v1/cluster')).nodes.filter(({ revision }) => revision !== first).length === 3;
     await waitFor('every node to have the revision', areAllEdited);
     await b.stop();
     await b.start();

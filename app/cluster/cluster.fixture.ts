@@ -17,7 +17,7 @@ export async function startCluster() {
   );
   const env = {
     HEADROOM_STORE: await postgres.newDatabase(),
-    HEADROOM_LOG: nats.url,
+    HEADROOM_LOG_STORE: nats.url,
     TEMPORAL_ADDRESS: temporal.address,
   };
   const nodes = [];
@@ -29,13 +29,29 @@ export async function startCluster() {
       const args = ['--node', name, '--role', roles, '--partitions', '4'];
       const node = await startHeadroom(files, { args, env: { ...env, HEADROOM_ADMIN_TOKEN: token } });
       // The nodes share one admin token.
-const { call, cli } = node;
-      nodes.push(Object.assign(node, { token,
-        call: (method, path, body, headers) => call(method, path, body, { authorization: `Bearer ${token}`, ...headers }),
-        cli: (cliArgs) => cli(cliArgs, { HEADROOM_TOKEN: token }),
-      }));
+      const { call, cli } = node;
+      nodes.push(
+        Object.assign(node, {
+          token,
+          call: (method, path, body, headers) =>
+            call(method, path, body, { authorization: `Bearer ${token}`, ...headers }),
+          cli: (cliArgs) => cli(cliArgs, { HEADROOM_TOKEN: token }),
+        }),
+      );
       return node;
     },
+    /** The end of each node's log, for a test that has failed. */
+    logs: () =>
+      nodes
+        .map((node) =>
+          node
+            .output()
+            .split('\n')
+            .slice(-25)
+            .map((line) => line.slice(0, 300))
+            .join('\n'),
+        )
+        .join('\n\n'),
     async stop() {
       await Promise.all(nodes.map((node) => node.stop('SIGKILL')));
       await Promise.all([postgres, nats, temporal].map((backend) => backend.stop()));
@@ -48,8 +64,17 @@ export async function deliver(nodes, stream, rows, key) {
   const body = rows.map((row) => JSON.stringify(row)).join('\n');
   for (let attempt = Math.floor(Math.random() * nodes.length); attempt < 600; attempt++) {
     const node = nodes[attempt % nodes.length];
-    const headers = { authorization: `Bearer ${node.token}`, 'content-type': 'application/x-ndjson', 'idempotency-key': key };
-    const response = await fetch(`${node.url}/api/v1/streams/${stream}`, { method: 'POST', headers, body, signal: AbortSignal.timeout(2000) }).catch(() => undefined);
+    const headers = {
+      authorization: `Bearer ${node.token}`,
+      'content-type': 'application/x-ndjson',
+      'idempotency-key': key,
+    };
+    const response = await fetch(`${node.url}/api/v1/streams/${stream}`, {
+      method: 'POST',
+      headers,
+      body,
+      signal: AbortSignal.timeout(2000),
+    }).catch(() => undefined);
     if (response?.ok) return;
     if (response?.status < 500) throw new Error(await response.text());
     await sleep(200);
@@ -63,6 +88,9 @@ export const settled = (observer, names, since = Date.now()) =>
     const { partitions } = await observer.get('/api/v1/cluster');
     const shares = names.map((name) => partitions.filter(({ node }) => node === name).length);
     const isEven = Math.max(...shares) - Math.min(...shares) <= 1;
-    const isLive = partitions.every(({ node, since: taken, analysed_through: through }) => names.includes(node) && Date.parse(through) > Math.max(since, Date.parse(taken)));
+    const isLive = partitions.every(
+      ({ node, since: taken, analysed_through: through }) =>
+        names.includes(node) && Date.parse(through) > Math.max(since, Date.parse(taken)),
+    );
     return isEven && isLive && partitions;
   });

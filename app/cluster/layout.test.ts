@@ -12,7 +12,13 @@ const names = Array.from({ length: 200 }, (_, index) => `s${index}`);
 const site = parseWholeSite(
   siteSource('/', {
     'site.yaml': JSON.stringify({
-      services: { ...Object.fromEntries(names.map((name) => [name, {}])), db: {}, shop: { depends_on: 'db' }, mail: { depends_on: ['db', 'queue'] }, queue: {} },
+      services: {
+        ...Object.fromEntries(names.map((name) => [name, {}])),
+        db: {},
+        shop: { depends_on: 'db' },
+        mail: { depends_on: ['db', 'queue'] },
+        queue: {},
+      },
       servers: { web1: { service: 'shop' } },
     }),
   }),
@@ -22,10 +28,19 @@ test('services that are tied, even through a third, share a partition with their
   const layout = new Layout(site, 64, new Map([['pod7', { service: 'queue' }]]));
   const home = layout.ofService('db');
   expect(['shop', 'mail', 'queue'].map((name) => layout.ofService(name))).toEqual([home, home, home]);
-  for (const [stream, keys] of Object.entries({ samples: ['web1', 'pod7'], messages: ['web1', 'pod7'], deploys: ['mail'] })) {
+  for (const [stream, keys] of Object.entries({
+    samples: ['web1', 'pod7'],
+    messages: ['web1', 'pod7'],
+    deploys: ['mail'],
+  })) {
     const { key, columns } = storedStreams[stream];
-    const batch = batchFromRows(columns, keys.map((name) => ({ time: 1, [key]: name })));
-    expect([...layout.route({ kind: 'rows', stream, batch })].map(([partition, part]) => [partition, rowsOf(part.batch)])).toEqual([[home, rowsOf(batch)]]);
+    const batch = batchFromRows(
+      columns,
+      keys.map((name) => ({ time: 1, [key]: name })),
+    );
+    expect(
+      [...layout.route({ kind: 'rows', stream, batch })].map(([partition, part]) => [partition, rowsOf(part.batch)]),
+    ).toEqual([[home, rowsOf(batch)]]);
   }
 });
 
@@ -46,13 +61,18 @@ test.each([
 });
 
 test('a wrong URL is refused without showing its password', () => {
-  expect(() => sharedStoreFrom({ HEADROOM_STORE: 'mysql://ann:secret@db' })).toThrow(/^(?!.*secret).*not a PostgreSQL URL/);
-  expect(() => sharedStoreFrom({ HEADROOM_STORE: 'postgres://db/h', HEADROOM_LOG: 'secret@nats' })).toThrow(/^(?!.*secret).*not a list/);
-  expect(() => sharedStoreFrom({ HEADROOM_LOG: 'nats://one' })).toThrow('set HEADROOM_STORE');
+  expect(() => sharedStoreFrom({ HEADROOM_STORE: 'mysql://ann:secret@db' })).toThrow(
+    /^(?!.*secret).*not a PostgreSQL URL/,
+  );
+  expect(() => sharedStoreFrom({ HEADROOM_STORE: 'postgres://db/h', HEADROOM_LOG_STORE: 'secret@nats' })).toThrow(
+    /^(?!.*secret).*not a list/,
+  );
+  expect(() => sharedStoreFrom({ HEADROOM_LOG_STORE: 'nats://one' })).toThrow('set HEADROOM_STORE');
 });
 
 describe('a query in partitions', () => {
-  const check = (text) => () => refuseQueriesAcrossServices(siteSource('/', { 'own.cql': `REGISTER QUERY q ${text};` }));
+  const check = (text) => () =>
+    refuseQueriesAcrossServices(siteSource('/', { 'own.cql': `REGISTER QUERY q ${text};` }));
 
   test.each([
     'SELECT cpu FROM samples WHERE cpu > 90',
@@ -74,5 +94,7 @@ describe('a query in partitions', () => {
     ['SELECT a.id FROM messages [NOW] AS a, messages [NOW] AS b WHERE a.id = b.id', 'join'],
     ['SELECT a.id FROM messages [NOW] AS a, messages [NOW] AS b WHERE a.source = b.source OR a.id = b.id', 'join'],
     ['SELECT id FROM messages [NOW] EXCEPT SELECT class FROM classes [NOW]', 'EXCEPT'],
-  ])('is refused: %s', (text, what) => expect(check(text)).toThrow(new RegExp(`own\\.cql:1:\\d+: this ${what} takes rows from every service`)));
+  ])('is refused: %s', (text, what) =>
+    expect(check(text)).toThrow(new RegExp(`own\\.cql:1:\\d+: this ${what} takes rows from every service`)),
+  );
 });

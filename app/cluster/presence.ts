@@ -1,6 +1,8 @@
 import type { Logger } from '../../knowledge/model/logger.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { listNodes, removeNode, saveNodeReport, type NodeReport } from '../../knowledge/store/nodes.js';
+import { removeSnapshot } from '../../knowledge/store/snapshots.js';
+import { RECEPTION_GROUP } from '../../monitor/status.js';
 import { Chore } from '../../workflows/temporal/chore.js';
 import type { PartitionWorker } from '../../workflows/temporal/partition-worker.js';
 import type { TemporalSettings } from '../../workflows/temporal/settings.js';
@@ -64,7 +66,9 @@ export class Presence {
     this.stopping.abort();
     await Promise.all(this.chores.map(({ ended }) => ended));
     holdings.quota = 0;
-    await removeNode(db, this.deps.report().name).catch(() => {});
+    const { name } = this.deps.report();
+    // Without the store, it is merely taken for lost.
+    await Promise.allSettled([removeNode(db, name), removeSnapshot(db, `${RECEPTION_GROUP}/${name}`)]);
     await Promise.all([this.worker?.stop(), holdings.stop()]);
   }
 

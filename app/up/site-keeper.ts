@@ -50,6 +50,7 @@ export class SiteKeeper {
     this.isShared = !isSqlite(deps.db);
     this.folderRevision = site.source.revision;
     this.layout = new Layout(site, 1);
+    deps.intake.route = this.layout.route;
   }
 
   /** `partitions` may raise the number that the store has. */

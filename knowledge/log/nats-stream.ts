@@ -54,7 +54,7 @@ export class NatsStream {
     } catch (cause) {
       await connection?.close();
       throw new UserError(
-        `NATS at ${urls.map(({ host }) => host).join(', ')} cannot be used (${messageOf(cause)}); check HEADROOM_LOG, and that the server runs with JetStream.`,
+        `NATS at ${urls.map(({ host }) => host).join(', ')} cannot be used (${messageOf(cause)}); check HEADROOM_LOG_STORE, and that the server runs with JetStream.`,
         'unavailable',
         { cause },
       );

@@ -32,8 +32,8 @@ export async function openLog(db: Database, location: StoreLocation): Promise<St
   if (usesNats !== (location.nats !== undefined)) {
     throw new UserError(
       usesNats
-        ? "This store's log is on NATS; set HEADROOM_LOG, as on the other nodes."
-        : "This store's log is in PostgreSQL; unset HEADROOM_LOG, as on the other nodes.",
+        ? "This store's log is on NATS; set HEADROOM_LOG_STORE, as on the other nodes."
+        : "This store's log is in PostgreSQL; unset HEADROOM_LOG_STORE, as on the other nodes.",
       'conflict',
     );
   }

@@ -68,7 +68,7 @@ describeWith(['initdb', 'postgres', 'nats-server'], 'back ends', () => {
 
     test('cannot be swapped for another', async () => {
       const { db, location } = await open();
-      await expect(openLog(db, { ...location, nats: nats.url })).rejects.toThrow('unset HEADROOM_LOG');
+      await expect(openLog(db, { ...location, nats: nats.url })).rejects.toThrow('unset HEADROOM_LOG_STORE');
     });
   });
 
