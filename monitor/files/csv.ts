@@ -131,10 +131,11 @@ export class CsvReader {
     else cells.putBytes(row, bytes, view, fields.starts[field]!, fields.ends[field]!);
   }
 
-  /** A comment, a code fence, a spreadsheet's total, or the header again where two files were joined. */
+  /** A comment, a code fence, dashes, a spreadsheet's total, or the header again where two files were joined. */
   private isDecoration(texts: readonly string[]): boolean {
     const first = texts[0]!.replace(/^\uFEFF/, '');
     if (/^(#( |$)|```|(grand )?totals?:?$)/i.test(first)) return true;
+    if (texts.every((text) => /^-*$/.test(text))) return true;
     return this.headers.every((header, field) => header === (field === 0 ? first : texts[field]));
   }
 
@@ -206,7 +207,7 @@ export class CsvReader {
     if (!hasTime || typed.some(({ text }) => /\d/.test(text)) || !numeric.some(isWord)) return false;
     for (const { cells, text } of typed) {
       const { name, unit, factor } = cells.column;
-      if (!unit || !text || factor !== undefined) continue;
+      if (!unit || !text || text === '-' || factor !== undefined) continue;
       cells.factor = unitFactor(text, unit) ?? NaN;
       if (Number.isNaN(cells.factor)) {
         throw new RowFault(`the row of units gives ${name} in ${quote(text)}, which cannot be turned into ${unit}`);

@@ -28,7 +28,7 @@ describe('a file as people save it', () => {
       tabs: clean.replaceAll(',', '\t'),
       'a semicolon and a tab': clean.replaceAll(',', ';\t'),
       'quotes and spaces': clean.replace(/[^,\n]+/g, ' "$&" '),
-      'titles, blank rows and a total': `sep=,\nCapacity, weekly\n\n${clean},,,\n  \nTotal,,41.5,3500000\n`,
+      'titles, blank rows and a total': `sep=,\nCapacity, weekly\n\n${clean},,,\n,,-,--\n  \nTotal,,41.5,3500000\n`,
       'two files joined': clean.replace(`${ISO},web02`, 'time,server,cpu,memory\n$&'),
       'other headers, in another order': `Memory,Notes,HOST,Timestamp,CPU \n1500000,x,web01,${ISO},41.5\n2e6,,web02,${ISO},n/a`,
       'decimal commas and thousands points': `time;server;cpu;memory\n${ISO};web01;41,5;1.500.000\n${ISO};web02;;2 000 000`,
