@@ -3,11 +3,12 @@ import type { Finding } from '../knowledge/model/finding.js';
 import type { ServerState } from '../knowledge/model/server-state.js';
 import type { InputStream } from '../knowledge/model/streams.js';
 import { CapacityModule } from './capacity/capacity-module.js';
-import { capacityAggregates } from './capacity/statistics/aggregates.js';
+
 import type { ServerStatus } from './capacity/status.js';
-import { Engine, type Batch } from './cql/index.js';
+import type { Batch, Engine, EngineOptions } from './cql/index.js';
+import { analysisEngine } from './engine.js';
 import { FindingBook } from './finding-book.js';
-import { messageAggregates, messageFunctions } from './messages/functions.js';
+
 import { RulesModule } from './messages/rules-module.js';
 import type { AnalysisModule, AnalyzerOutputs } from './module.js';
 import { QueryModule } from './query-module.js';
@@ -22,6 +23,7 @@ export interface AnalyzerOptions {
   readonly open?: readonly Finding[];
   /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
   readonly siteQueries?: boolean;
+  readonly onRun?: EngineOptions['onRun'];
 }
 
 export interface QueryReport {
@@ -53,12 +55,8 @@ interface Checkpoint {
 
 /** Turns streams into findings and needs. It has no clock and does no I/O, so a replay gives the same results. */
 export class Analyzer {
-  private readonly engine: Engine = new Engine({
-    aggregates: { ...capacityAggregates(() => this.capacity.reviewSoon()), ...messageAggregates },
-    functions: messageFunctions,
-    onSuspend: (query, reason) => this.siteQueries.suspended(query, reason, this.now),
-  });
-  private readonly statements = new Statements(this.engine);
+  private readonly engine: Engine;
+  private readonly statements: Statements;
   private readonly book: FindingBook;
   private readonly capacity: CapacityModule;
   private readonly siteQueries: QueryModule;
@@ -70,6 +68,9 @@ export class Analyzer {
   constructor(site: AnalyzeSite, outputs: AnalyzerOutputs, options: AnalyzerOptions = {}) {
     const saved = options.checkpoint && (deserialize(options.checkpoint) as Checkpoint);
     if (saved && saved.version !== CHECKPOINT_VERSION) throw new Error('The checkpoint is from another version.');
+    const onSuspend = (query: string, reason: string): void => this.siteQueries.suspended(query, reason, this.now);
+    this.engine = analysisEngine({ onSuspend, onRun: options.onRun }, () => this.capacity.reviewSoon());
+    this.statements = new Statements(this.engine);
     this.book = new FindingBook((event) => outputs.finding(event), options.open ?? saved?.open);
     const context = { engine: this.engine, statements: this.statements, book: this.book, outputs };
     this.statements.set('streams', streamDeclarations());
@@ -131,6 +132,12 @@ export class Analyzer {
   /** Headroom is back from its own outage: silence counts from now. */
   resume(time: number): void {
     for (const module of Object.values(this.modules)) module.resume?.(time);
+  }
+
+  /** Stops one of the site's own queries, and raises a finding that says why. */
+  suspend(query: string, reason: string): void {
+    this.engine.suspend(query, reason);
+    this.siteQueries.suspended(query, reason, this.now);
   }
 
   /** Weeks of a service's past load, for the forecast. */

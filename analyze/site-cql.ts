@@ -1,7 +1,9 @@
 import type { SiteFault } from '../knowledge/site/schema.js';
 import { capacityQueries } from './capacity/queries.js';
-import { capacityAggregates } from './capacity/statistics/aggregates.js';
-import { Engine, type Budget, type CqlError } from './cql/index.js';
+
+import type { Budget, CqlError } from './cql/index.js';
+import { analysisEngine } from './engine.js';
+import { compileRules } from './messages/compile.js';
 import type { AnalyzeSite } from './site.js';
 import { Statements, streamDeclarations } from './statements.js';
 
@@ -17,8 +19,12 @@ export const registerSiteCql = (statements: Statements, site: AnalyzeSite): CqlE
 /** Compiles the site's own CQL beside the generated queries, which it may read. */
 export function siteCqlFaults(site: AnalyzeSite): SiteFault[] {
   if (Object.keys(cqlFiles(site)).length === 0) return [];
-  const statements = new Statements(new Engine({ aggregates: capacityAggregates() }));
-  statements.set('generated', { ...streamDeclarations(), ...capacityQueries(site) });
+  const statements = new Statements(analysisEngine());
+  statements.set('generated', {
+    ...streamDeclarations(),
+    ...capacityQueries(site),
+    ...compileRules(site.rules).statements,
+  });
   return registerSiteCql(statements, site).map(({ file, line, column, reason, suggestion }) => ({
     file: file!,
     line,

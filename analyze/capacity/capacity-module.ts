@@ -9,9 +9,9 @@ import type { AnalyzeSite } from '../site.js';
 import { designRow } from './designs.js';
 import { bottleneckBehind } from './diagnosis/slowdown-check.js';
 import { weightRows } from './mix.js';
-import { capacityQueries, type DeployRow } from './queries.js';
+import { capacityQueries } from './queries.js';
 import { withoutImpossible } from './refusal.js';
-import { Results } from './results.js';
+import { Results, type DeployRow } from './results.js';
 import { ServiceWatch, type SavedWatch, type Tick } from './service-watch.js';
 import { statusOf, type ServerStatus } from './status.js';
 
@@ -94,7 +94,11 @@ export class CapacityModule implements AnalysisModule<Saved> {
     if (this.areDesignsStale) this.writeTables();
     if (this.due > now) return this.due;
     if (Number.isNaN(this.kept.listening)) this.kept.listening = now;
-    this.due = Infinity;
+    // With no service left there are no ticks, but their findings must still close.
+    this.due =
+      this.watches.size === 0 && this.context.book.ofServices().length > 0 && !this.context.book.quiet
+        ? now + 1
+        : Infinity;
     for (const { state, service } of this.watches.values()) {
       if (!(state.due > now)) state.due = nextMultiple(now, service.interval);
       this.due = Math.min(this.due, state.due);

@@ -3,7 +3,7 @@ import { Engine, type Batch } from '../cql/index.js';
 import type { AnalyzeService } from '../site.js';
 import { Statements, streamDeclarations } from '../statements.js';
 import { classCosts, designCost, designRow, type Costed } from './designs.js';
-import { costQueries, movingName, type MovingRow } from './queries.js';
+import { costQueries, movingName } from './queries.js';
 
 /** One value for each row given. NaN is unknown, as at zero transactions. */
 export interface CostColumns {
@@ -40,7 +40,7 @@ export function costSeries(service: AnalyzeService, samples: Batch, hardware: Pa
 
   const { window } = service.detection;
   const engine = new Engine();
-  new Statements(engine).set('capacity', { ...streamDeclarations(), ...costQueries([window], service.interval) });
+  new Statements(engine).set('capacity', { ...streamDeclarations(), ...costQueries([window]) });
   engine.insert('designs', [designRow(service, SERVER, hardware)]);
   const resources: Costed[] = service.design.memory?.model === 'heap' ? ['cpu'] : ['cpu', 'memory'];
   const indexOf = new Map(Array.from(time, (at, index) => [Math.floor(at), index]));
@@ -48,19 +48,22 @@ export function costSeries(service: AnalyzeService, samples: Batch, hardware: Pa
     for (const resource of resources) series[resource].cost[indexOf.get(at)!] = row[`${resource}_cost`] ?? NaN;
   });
   const moved = new Uint8Array(length);
-  engine.subscribe<MovingRow>(movingName(window), ({ at, sign, row }) => {
-    const index = indexOf.get(at);
-    if (sign === '-' || index === undefined) return;
-    moved[index] = 1;
-    for (const resource of resources) {
-      const { mean, variance, low, high } = series[resource];
-      const margin = row[`${resource}_margin`] ?? NaN;
-      mean[index] = row[`${resource}_mean`] ?? NaN;
-      variance[index] = row[`${resource}_variance`] ?? NaN;
-      low[index] = mean[index]! - margin;
-      high[index] = mean[index]! + margin;
-    }
-  });
+  engine.subscribe<Record<`${Costed}_${'mean' | 'variance' | 'margin'}`, number | null>>(
+    movingName(window),
+    ({ at, sign, row }) => {
+      const index = indexOf.get(at);
+      if (sign === '-' || index === undefined) return;
+      moved[index] = 1;
+      for (const resource of resources) {
+        const { mean, variance, low, high } = series[resource];
+        const margin = row[`${resource}_margin`] ?? NaN;
+        mean[index] = row[`${resource}_mean`] ?? NaN;
+        variance[index] = row[`${resource}_variance`] ?? NaN;
+        low[index] = mean[index]! - margin;
+        high[index] = mean[index]! + margin;
+      }
+    },
+  );
   const { transactions, cpu, memory } = samples.columns;
   const server = { dictionary: [SERVER], codes: new Int32Array(length) };
   engine.push('samples', { length, columns: { time, server, transactions, cpu, memory } });

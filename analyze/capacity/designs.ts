@@ -20,11 +20,12 @@ export function classCosts({ design }: Designed, resource: Costed): Readonly<Rec
   return typeof cost === 'object' ? cost : undefined;
 }
 
+const meanOf = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+
 /** The designed cost of a transaction; where classes have their own, their plain mean is the unit they are weighed in. */
 export function designCost(service: Designed, resource: Costed, machine: Machine = {}): number | undefined {
   const given = service.design[resource]?.per_transaction;
-  const costs = typeof given === 'object' ? Object.values(given) : [given ?? 0];
-  const cost = costs.reduce((sum, each) => sum + each, 0) / costs.length;
+  const cost = typeof given === 'object' ? meanOf(Object.values(given)) : (given ?? 0);
   // A server that carries twice as much spends half as much of its CPU on each.
   const size = resource === 'cpu' ? machine.transactions! / service.design.transactions_per_server! || 1 : 1;
   return cost > 0 ? cost / size : undefined;
@@ -46,6 +47,7 @@ export function designRow(service: AnalyzeService, server: string, machine: Mach
     memory_design: designCost(service, 'memory'),
     memory_by_class: classCosts(service, 'memory') !== undefined,
     memory_limit: memoryLimit(service, machine),
+    heap: Number(design.memory?.model === 'heap'),
     tolerance: detection.tolerance,
     width: detection.window,
     alpha: detection.direction === 'both' ? detection.alpha / 2 : detection.alpha,

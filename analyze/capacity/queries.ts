@@ -1,6 +1,5 @@
 import type { AnalyzeSite } from '../site.js';
-import { capacityAggregates } from './statistics/aggregates.js';
-import type { CostResults, LeakResults, ShiftResults, TrendResults } from './statistics/aggregates.js';
+import { resultNames } from './statistics/aggregates.js';
 
 /** Samples over which a trend towards a limit is fitted. */
 export const TREND_SPAN = 30;
@@ -11,27 +10,27 @@ const tables = {
   designs: `REGISTER TABLE designs (
   server VARCHAR, service VARCHAR,
   cpu_idle DOUBLE, cpu_design DOUBLE, cpu_by_class BOOLEAN,
-  memory_idle DOUBLE, memory_design DOUBLE, memory_by_class BOOLEAN, memory_limit DOUBLE,
+  memory_idle DOUBLE, memory_design DOUBLE, memory_by_class BOOLEAN, memory_limit DOUBLE, heap INT,
   tolerance DOUBLE, width INT, alpha DOUBLE, warmup DOUBLE, started DOUBLE, deployed DOUBLE);`,
   class_weights: 'REGISTER TABLE class_weights (service VARCHAR, class VARCHAR, cpu DOUBLE, memory DOUBLE);',
 };
 
-const classQueries = (rangeMs: number): Record<string, string> => {
-  const recent = `classes [RANGE ${rangeMs} MILLISECONDS] AS c JOIN designs AS d ON c.server = d.server`;
-  return {
-    class_loads: `REGISTER QUERY class_loads
+const classLoads = (rangeMs: number): string => `REGISTER QUERY class_loads
   SELECT d.service, c.class, SUM(c.transactions) AS transactions
-  FROM ${recent}
-  GROUP BY d.service, c.class;`,
-    mixes: `-- How dear each server's requests are, where the usual request is 1.
-REGISTER QUERY mixes
-  SELECT c.server,
-    SUM(c.transactions * COALESCE(w.cpu, 1)) / SUM(c.transactions) AS cpu,
-    SUM(c.transactions * COALESCE(w.memory, 1)) / SUM(c.transactions) AS memory
-  FROM ${recent}
-    LEFT JOIN class_weights AS w ON d.service = w.service AND c.class = w.class
-  GROUP BY c.server;`,
-  };
+  FROM classes [RANGE ${rangeMs} MILLISECONDS] AS c JOIN designs AS d ON c.server = d.server
+  GROUP BY d.service, c.class;`;
+
+const mixes = {
+  weighed_classes: `REGISTER QUERY weighed_classes RSTREAM (
+  SELECT c.server, c.transactions, COALESCE(w.cpu, 1) AS cpu, COALESCE(w.memory, 1) AS memory
+  FROM classes [NOW] AS c JOIN designs AS d ON c.server = d.server
+    LEFT JOIN class_weights AS w ON d.service = w.service AND c.class = w.class);`,
+  mix_samples: `-- How dear each server's requests are, where the usual request is 1.
+REGISTER QUERY mix_samples RSTREAM (
+  SELECT server, SUM(transactions * cpu) / SUM(transactions) AS cpu, SUM(transactions * memory) / SUM(transactions) AS memory
+  FROM weighed_classes [NOW] GROUP BY server);`,
+  mixes: `REGISTER QUERY mixes
+  SELECT server, cpu, memory FROM mix_samples [PARTITION BY server ROWS 1 IDLE 15 MINUTES];`,
 };
 
 const costs = `-- Each sample beside its design, with what a transaction cost once the idle cost is taken off.
@@ -41,7 +40,7 @@ REGISTER QUERY costs RSTREAM (
     (s.memory - COALESCE(d.memory_idle, 0)) / s.transactions AS memory_cost,
     s.transactions * COALESCE(m.cpu, CASE WHEN NOT d.cpu_by_class THEN 1 END) AS cpu_load,
     s.transactions * COALESCE(m.memory, CASE WHEN NOT d.memory_by_class THEN 1 END) AS memory_load,
-    d.cpu_idle, d.cpu_design, d.memory_idle, d.memory_design, d.memory_limit,
+    d.cpu_idle, d.cpu_design, d.memory_idle, d.memory_design, d.memory_limit, d.heap,
     d.tolerance, d.width, d.alpha, d.warmup, d.started, GREATEST(d.started, d.deployed) AS renewed
   FROM samples [NOW] AS s JOIN designs AS d ON s.server = d.server
     LEFT JOIN mixes AS m ON s.server = m.server);`;
@@ -58,16 +57,15 @@ const healthCalls = {
   latency: ['latency_shift', 'time, latency, COALESCE(cpu, transactions, 1), renewed, warmup'],
   memory: [
     'memory_growth',
-    'time, memory, memory_load, cpu, memory_idle, memory_design, memory_limit, started, warmup',
+    'time, memory, memory_load, cpu, memory_idle, memory_design, memory_limit, heap, started, warmup',
   ],
   cpu_trend: ['fading_trend', `time, cpu, ${TREND_SPAN}`],
   memory_trend: ['fading_trend', `time, memory, ${TREND_SPAN}`],
 } as const;
 
 function health(): string {
-  const aggregates = capacityAggregates();
   const columns = Object.entries(healthCalls).flatMap(([prefix, [name, given]]) =>
-    aggregates[name]!.results!.map((result) => `${name}(${given}).${result} AS ${prefix}_${result}`),
+    resultNames[name].map((result) => `${name}(${given}).${result} AS ${prefix}_${result}`),
   );
   return `-- What is usual for each server, and how it has departed from that. Equal calls share one state.
 REGISTER QUERY health
@@ -97,38 +95,21 @@ REGISTER QUERY ${movingName(width)}
 }
 
 /** The statements that give the moving statistics, by name and in the order in which to register them. */
-export function costQueries(widths: Iterable<number>, slowestMs: number): Record<string, string> {
+export function costQueries(widths: Iterable<number>): Record<string, string> {
   const moving = [...new Set(widths)].sort((a, b) => a - b).map(movingQueries);
-  return Object.assign({ ...tables, ...classQueries(slowestMs), costs }, ...moving);
+  return Object.assign({ ...tables, ...mixes, costs }, ...moving);
 }
 
 /** All the statements of capacity analysis. Design values reach them through tables, so an edit loses no state. */
 export function capacityQueries(site: AnalyzeSite): Record<string, string> {
   const services = [...site.services.values()];
   const widths = services.map(({ detection }) => detection.window);
-  const slowestMs = services.reduce((slowest, { interval }) => Math.max(slowest, interval), 10_000);
-  return { ...costQueries(widths, slowestMs), health: health(), latest, recent_deploys: recentDeploys };
-}
-
-type Prefixed<Prefix extends string, Results> = {
-  readonly [Name in keyof Results & string as `${Prefix}_${Name}`]: Results[Name];
-};
-
-export type HealthRow = { readonly server: string } & Prefixed<'cpu', CostResults> &
-  Prefixed<'latency', ShiftResults> &
-  Prefixed<'memory', LeakResults> &
-  Prefixed<'cpu_trend' | 'memory_trend', TrendResults>;
-
-export type MovingRow = { readonly server: string; readonly load: number | null } & Prefixed<
-  'cpu' | 'memory',
-  Record<'mean' | 'variance' | 'count' | 'margin', number | null>
->;
-
-export type Measure = 'transactions' | 'cpu' | 'memory' | 'latency' | 'users';
-export type LatestRow = { readonly server: string; readonly time: number } & Readonly<Record<Measure, number | null>>;
-
-export interface DeployRow {
-  readonly service: string;
-  readonly time: number;
-  readonly version: string | null;
+  const slowestMs = services.reduce((slowest, { interval }) => Math.max(slowest, interval), 1);
+  return {
+    ...costQueries(widths),
+    class_loads: classLoads(slowestMs),
+    health: health(),
+    latest,
+    recent_deploys: recentDeploys,
+  };
 }

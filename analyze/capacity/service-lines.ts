@@ -34,21 +34,21 @@ export function serviceLines(servers: readonly Examined[], circumstances: Circum
     const health = examined.health!;
     const { size } = examined.server;
     const comparison = compare('cpu', examined, circumstances);
-    const line = { idle: health.cpu_idle!, cost: health.cpu_cost! };
+    const line = { idle: health.cpu.idle!, cost: health.cpu.cost! };
     if (
       comparison &&
-      health.cpu_samples! >= TRUSTED.samples &&
+      health.cpu.samples! >= TRUSTED.samples &&
       line.cost > 0 &&
-      health.cpu_error! < TRUSTED.error * useAt(line, comparison.load)
+      health.cpu.error! < TRUSTED.error * useAt(line, comparison.load)
     ) {
       cpu.push({ ...line, cost: line.cost * size });
       usualCpu.push({ idle: comparison.reference.idle, cost: comparison.reference.cost * size });
       loads.push(comparison.load / size);
       excesses.push(comparison.excess);
     }
-    if (health.memory_cost !== null) memory.push({ idle: health.memory_idle!, cost: health.memory_cost });
-    if (health.latency_samples! >= TRUSTED.samples)
-      latency.push({ idle: health.latency_reference_idle!, cost: health.latency_reference_cost! });
+    if (health.memory.cost !== null) memory.push({ idle: health.memory.idle!, cost: health.memory.cost });
+    if (health.latency.samples! >= TRUSTED.samples)
+      latency.push({ idle: health.latency.reference_idle!, cost: health.latency.reference_cost! });
   }
   if (cpu.length + memory.length + latency.length === 0) return undefined;
   const isKnown = cpu.length > 0;

@@ -1,6 +1,6 @@
 import { formatNumber, formatPercent } from '../../knowledge/model/format.js';
 import type { Need } from '../../knowledge/model/need.js';
-import type { FindingBook } from '../finding-book.js';
+import type { FindingBook, Subject } from '../finding-book.js';
 import type { Capacity } from './capacity-per-server.js';
 import { useAt } from './designs.js';
 import { BUSY_CPU, SLOW } from './diagnosis/slowdown-check.js';
@@ -62,10 +62,17 @@ export function reportGap(
   const { service } = need;
   const shortage = { kind: 'shortage', service } as const;
   const surplus = { kind: 'surplus', service } as const;
+  const close = (subject: Subject): void => {
+    if (!book.get(subject)) return;
+    const starting = supply.starting > 0 ? ` and ${supply.starting} starting` : '';
+    const wanted = need.wanted === null ? 'what it needs is not known' : `needs ${need.wanted}`;
+    book.close(time, subject, {
+      summary: `The ${subject.kind} is over: ${service} has ${supply.serving} serving${starting}, and ${wanted}.`,
+    });
+  };
   // With the load unknown, nothing says that a shortage is over.
-  if (gap?.kind !== 'shortage' && (gap !== null || need.load !== null || supply.starting > 0))
-    book.close(time, shortage);
-  if (gap?.kind !== 'surplus') book.close(time, surplus);
+  if (gap?.kind !== 'shortage' && (gap !== null || need.load !== null || supply.starting > 0)) close(shortage);
+  if (gap?.kind !== 'surplus') close(surplus);
   if (!gap) return;
 
   const { kind, servers, summary, evidence } = gap;

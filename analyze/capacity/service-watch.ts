@@ -130,7 +130,7 @@ export class ServiceWatch {
       waiting: state.waiting,
     };
     if (totals.reporting < servers.length || round.open.length > 0) this.listen(tick, round, servers);
-    if (time >= state.reviewDue || state.waiting.size > 0 || service.detection.method === 't-test') {
+    if (time >= state.reviewDue || service.detection.method === 't-test') {
       const carriable = this.capacity(time, servers)?.now ?? Infinity;
       this.review(tick, round, servers, working * (totals.transactions ?? 0) >= 0.9 * carriable * supply.servingSize);
     }
@@ -184,6 +184,7 @@ export class ServiceWatch {
       health: results.health.get(name),
       moving: results.moving(this.service.detection.window).get(name),
       isFresh,
+      comparisons: { cpu: undefined, memory: undefined },
     };
   }
 

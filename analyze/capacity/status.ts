@@ -1,7 +1,7 @@
 import { designCost, useAt, type Costed } from './designs.js';
 import { compare } from './diagnosis/cost-checks.js';
 import type { Circumstances, Examined } from './diagnosis/verdict.js';
-import type { LatestRow } from './queries.js';
+import type { LatestRow } from './results.js';
 
 /** One resource of one server, over the service's moving window. Costs are per transaction, less the idle cost. */
 export interface CostStatus {
@@ -38,19 +38,19 @@ function costStatus(resource: Costed, examined: Examined, circumstances: Circums
     return { mean: null, variance: null, low: null, high: null, design: null, learned: false };
   }
   const { moving, health, server } = examined;
-  const mean = moving?.[`${resource}_mean`] ?? null;
-  const margin = moving?.[`${resource}_margin`] ?? null;
+  const mean = moving?.[resource].mean ?? null;
+  const margin = moving?.[resource].margin ?? null;
   const designed = designCost(service, resource, server.hardware);
-  const load = health?.[`${resource}_load`];
+  const load = health?.[resource].load;
   const memory =
-    typeof health?.memory_cost === 'number' ? { idle: health.memory_idle!, cost: health.memory_cost } : undefined;
+    typeof health?.memory.cost === 'number' ? { idle: health.memory.idle!, cost: health.memory.cost } : undefined;
   const line = resource === 'cpu' ? compare('cpu', examined, circumstances)?.reference : memory;
   // The moving average takes off only an idle cost that the design states, so the learned figure does the same.
   const usual = line && load ? (useAt(line, load) - (service.design[resource]?.idle ?? 0)) / load : null;
   const design = designed ?? usual;
   return {
     mean,
-    variance: moving?.[`${resource}_variance`] ?? null,
+    variance: moving?.[resource].variance ?? null,
     low: margin === null ? null : mean! - margin,
     high: margin === null ? null : mean! + margin,
     design: design === null ? null : design * mix[resource],

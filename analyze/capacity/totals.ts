@@ -1,5 +1,5 @@
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
-import type { LatestRow } from './queries.js';
+import type { LatestRow } from './results.js';
 
 /** One interval of a service. Null is unknown. */
 export interface Totals {

@@ -1,35 +1,26 @@
 import { formatBytes, formatNumber, formatPercent } from '../../../knowledge/model/format.js';
-import { designCost, useAt, type Costed, type Line } from '../designs.js';
-import type { Check, Circumstances, Examined, Fault, FaultKind, Verdict } from './verdict.js';
+import { designCost, useAt, type Costed } from '../designs.js';
+import { LEAST_BYTES } from '../statistics/leak.js';
+import type { Check, Comparison, Circumstances, Examined, Fault, FaultKind, Verdict } from './verdict.js';
 
 /** A finding closes once the excess is under this share of the tolerance. */
 const CLOSING = 0.7;
 /** Samples for which a confirmed change needs no further proof. */
 const JUST_CHANGED = 200;
-const OVERDESIGN_SAMPLES = 360;
+const LASTING_SAMPLES = 360;
 
-export const formatUse = (resource: Costed, use: number): string =>
+const formatUse = (resource: Costed, use: number): string =>
   resource === 'cpu' ? `${formatNumber(use)}% of CPU` : formatBytes(use);
 
-/** A server's measured line beside the one it should follow, at its usual load. */
-export interface Comparison {
-  readonly reference: Line;
-  readonly isLearned: boolean;
-  readonly load: number;
-  /** Shares of the reference cost. The first leaves out what a wrong idle cost would explain, either way. */
-  readonly excess: number;
-  readonly error: number;
-}
-
-export function compare(
+function compareAnew(
   resource: Costed,
   { server, health }: Examined,
   { service, poolLine }: Circumstances,
 ): Comparison | undefined {
-  const [idle, cost, load] = [health?.[`${resource}_idle`], health?.[`${resource}_cost`], health?.[`${resource}_load`]];
+  const [idle, cost, load] = [health?.[resource].idle, health?.[resource].cost, health?.[resource].load];
   if (!health || !load || idle === null || cost === null) return undefined;
   const line = { idle: idle!, cost: cost! };
-  const error = health[`${resource}_error`]!;
+  const error = health[resource].error!;
   const designed = designCost(service, resource, server.hardware);
   if (designed !== undefined) {
     const reference = { idle: service.design[resource]?.idle ?? line.idle, cost: designed };
@@ -38,7 +29,7 @@ export function compare(
     return { reference, isLearned: false, load, excess: excess / (designed * load), error: error / (designed * load) };
   }
   if (resource === 'memory') return undefined;
-  const own = { idle: health.cpu_reference_idle!, cost: health.cpu_reference_cost! };
+  const own = { idle: health.cpu.reference_idle!, cost: health.cpu.reference_cost! };
   const reference = poolLine && load < 2 * poolLine.load && load > poolLine.load / 2 ? poolLine : own;
   // With no design to say what matters, a change must be worth a point of CPU.
   const work = Math.max(reference.cost * load, useAt(reference, load) / 2, 1 / service.detection.tolerance || 0);
@@ -51,7 +42,10 @@ export function compare(
   };
 }
 
-export function costFault(resource: Costed, began: number, cost: number, expected: number, isLearned: boolean): Fault {
+export const compare = (resource: Costed, examined: Examined, circumstances: Circumstances): Comparison | undefined =>
+  (examined.comparisons[resource] ??= compareAnew(resource, examined, circumstances));
+
+function costFault(resource: Costed, began: number, cost: number, expected: number, isLearned: boolean): Fault {
   const excess = cost / expected - 1;
   const side = `${formatPercent(Math.abs(excess))} ${excess > 0 ? 'above' : 'below'}`;
   const basis = isLearned ? 'the usual' : 'the design value of';
@@ -73,33 +67,39 @@ function judgeCost(
   const { health } = examined;
   const comparison = compare(resource, examined, circumstances);
   if (!health) return 'unknown';
-  if (!comparison) return health[`${resource}_samples`]! > 60 ? 'clear' : 'unknown';
+  if (!comparison) return health[resource].samples! > 60 ? 'clear' : 'unknown';
   const { reference, isLearned, load, error } = comparison;
   const { tolerance } = circumstances.service.detection;
   const excess = side * comparison.excess;
-  const samples = health[`${resource}_samples`]!;
-  const isJustChanged = resource === 'cpu' && health.cpu_changed !== null && health.cpu_settled! < JUST_CHANGED;
+  const samples = health[resource].samples!;
+  const isJustChanged = resource === 'cpu' && health.cpu.changed !== null && health.cpu.settled! < JUST_CHANGED;
   const doubt = error * (isJustChanged ? 0.3 : 3 + 600 / samples);
   if (!isOpen) {
-    const lasted = resource === 'cpu' ? health.cpu_settled! : samples;
-    if (side < 0 && (isLearned || lasted < OVERDESIGN_SAMPLES || health.latency_changed !== null)) return 'clear';
-    if (resource === 'memory' && health.memory_suspicion! > 0.5) return 'clear';
-    const isBuilding = side > 0 && resource === 'cpu' && health.cpu_suspicion! > 0.2;
+    const lasted = resource === 'cpu' ? health.cpu.settled! : samples;
+    if (side < 0 && (isLearned || lasted < LASTING_SAMPLES || health.latency.changed !== null)) return 'clear';
+    if (resource === 'memory') {
+      // Growth is the leak check's affair, and a heap that is a little larger than designed is nobody's.
+      const isMaterial =
+        excess * reference.cost * load > Math.max(LEAST_BYTES, (tolerance / 2) * useAt(reference, load));
+      if (!isMaterial || samples < LASTING_SAMPLES || health.memory.leaks || health.memory.suspicion! >= 0.5)
+        return 'clear';
+    }
+    const isBuilding = side > 0 && resource === 'cpu' && health.cpu.suspicion! > 0.2;
     if (excess - doubt <= tolerance) return isBuilding || excess > tolerance ? 'suspect' : 'clear';
   } else if (excess < CLOSING * tolerance) return samples > 60 ? 'clear' : 'unknown';
 
-  const line = { idle: health[`${resource}_idle`]!, cost: health[`${resource}_cost`]! };
+  const line = { idle: health[resource].idle!, cost: health[resource].cost! };
   const mix = circumstances.mix[resource];
   const expected = isLearned ? Math.max(reference.cost, useAt(reference, load) / load / 2) : reference.cost;
   const cost = isLearned
     ? expected + (useAt(line, load) - useAt(reference, load)) / load
     : expected * (1 + comparison.excess);
-  return costFault(resource, health[`${resource}_since`]!, cost * mix, expected * mix, isLearned);
+  return costFault(resource, health[resource].since!, cost * mix, expected * mix, isLearned);
 }
 
 const nameOf = { cpu: 'CPU', memory: 'Memory' };
 
-export const driftKind = (resource: Costed): FaultKind => ({
+const driftKind = (resource: Costed): FaultKind => ({
   kind: 'cost-drift',
   resource,
   headline: `${nameOf[resource]} per transaction is up`,
@@ -112,11 +112,11 @@ export const driftKind = (resource: Costed): FaultKind => ({
       : 'It may be either a regression or a dearer mix of requests; request classes would tell which.',
 });
 
-export const overdesignKind = (resource: Costed): FaultKind => ({
+const overdesignKind = (resource: Costed): FaultKind => ({
   kind: 'overdesign',
   resource,
   headline: `${nameOf[resource]} per transaction is below the design`,
-  patience: OVERDESIGN_SAMPLES,
+  patience: LASTING_SAMPLES,
   remark: () => 'The design can be tightened: "headroom size" fits new values.',
 });
 
@@ -138,8 +138,8 @@ export const tTestCheck = (resource: Costed, side: 1 | -1): Check => ({
     const expected = learned
       ? (useAt(learned.reference, learned.load) - idle) / learned.load
       : designed! * mix[resource];
-    if (!moving || !(expected > 0) || moving[`${resource}_count`]! < window) return 'unknown';
-    const [mean, margin] = [moving[`${resource}_mean`]!, moving[`${resource}_margin`]!];
+    if (!moving || !(expected > 0) || moving[resource].count! < window) return 'unknown';
+    const [mean, margin] = [moving[resource].mean!, moving[resource].margin!];
     if (side * (mean - expected) <= margin) return 'clear';
     const fault = costFault(resource, time - window * service.interval, mean, expected, learned !== undefined);
     return { ...fault, evidence: { ...fault.evidence, low: mean - margin, high: mean + margin, window, alpha } };

@@ -1,13 +1,15 @@
 import type { Finding } from '../../../knowledge/model/finding.js';
 import { formatBytes, formatDuration, formatNumber, formatTime } from '../../../knowledge/model/format.js';
 import { memoryLimit, type Costed } from '../designs.js';
-import { TREND_SPAN, type HealthRow } from '../queries.js';
+import { TREND_SPAN } from '../queries.js';
+import type { Health } from '../results.js';
 import type { Check, Circumstances, Examined, Fault, Verdict } from './verdict.js';
 
 /** A tracker that started afresh has had time to find a leak again after this many samples. */
 const RELEARNING_SAMPLES = 2500;
 /** Use that follows load is extrapolated only from this share of the limit on. */
 const NEAR_LIMIT = 0.85;
+const SUSPECT = 0.25;
 const TEN_YEARS_MS = 3650 * 86_400_000;
 
 /** Milliseconds until a limit is reached. */
@@ -48,15 +50,15 @@ function describe(
   };
 }
 
-function leakFault(health: HealthRow, limit: number | undefined, time: number): Fault & { readonly leftMs: number } {
-  const [began, rate, growth] = [health.memory_began!, health.memory_rate!, health.memory_growth!];
+function leakFault(health: Health, limit: number | undefined, time: number): Fault & { readonly leftMs: number } {
+  const [began, rate, growth] = [health.memory.began!, health.memory.rate!, health.memory.growth!];
   // Few points can line up by chance, and load can move the end, so the range is never narrow.
-  const doubt = Math.min(0.75 * rate, Math.max(0.15 * rate, 3 * health.memory_rate_error!));
+  const doubt = Math.min(0.75 * rate, Math.max(0.15 * rate, 3 * health.memory.rate_error!));
   const runway =
-    limit && rate > 0 ? runwayOf(limit - health.memory_level!, rate, doubt, health.memory_busiest!) : undefined;
+    limit && rate > 0 ? runwayOf(limit - health.memory.level!, rate, doubt, health.memory.busiest!) : undefined;
   const end = runway && describe(runway, time, `its limit of ${formatBytes(limit!)}`);
   const pace = time - began < 300_000 ? `${formatBytes(60 * rate)} a minute` : `${formatBytes(3600 * rate)} an hour`;
-  const apart = health.memory_cost === null ? '' : ' apart from load';
+  const apart = health.memory.cost === null ? '' : ' apart from load';
   const grown = `it has grown by ${formatBytes(growth)} in ${formatDuration(time - began)}${apart}, at ${pace}`;
   return {
     began: Math.round(began),
@@ -65,7 +67,7 @@ function leakFault(health: HealthRow, limit: number | undefined, time: number): 
     evidence: {
       growth,
       bytes_per_hour: 3600 * rate,
-      memory: health.memory_level,
+      memory: health.memory.level,
       limit: limit ?? null,
       ...end?.evidence,
     },
@@ -77,7 +79,7 @@ function leakFault(health: HealthRow, limit: number | undefined, time: number): 
 /** After Headroom has lost its state, a leak that was open is not over merely because it is not yet found again. */
 function isUndecided({ health, server }: Examined, open: Finding | undefined): boolean {
   if (!open || open.cause !== 'leak' || server.state.since > open.began!) return false;
-  return !health || (!health.memory_has_leaked && health.memory_samples! < RELEARNING_SAMPLES);
+  return !health || (!health.memory.has_leaked && health.memory.samples! < RELEARNING_SAMPLES);
 }
 
 export const leakCheck: Check = {
@@ -88,9 +90,9 @@ export const leakCheck: Check = {
   followsDeploys: true,
   judge(examined, { service, time }, open) {
     const { health, server } = examined;
-    if (health?.memory_leaks) return leakFault(health, memoryLimit(service, server.hardware), time);
+    if (health?.memory.leaks) return leakFault(health, memoryLimit(service, server.hardware), time);
     if (isUndecided(examined, open)) return 'unknown';
-    return health && examined.isFresh && health.memory_suspicion! >= 0.5 ? 'suspect' : 'clear';
+    return health && examined.isFresh && health.memory.suspicion! >= SUSPECT ? 'suspect' : 'clear';
   },
 };
 
@@ -102,9 +104,9 @@ function judgeTrend(
   { service, time }: Circumstances,
   isOpen: boolean,
 ): Verdict {
-  const level = health?.[`${resource}_trend_level`] ?? null;
+  const level = health?.trends[resource].level ?? null;
   if (!health || level === null || !isFresh) return 'unknown';
-  const [rate, fit] = [health[`${resource}_trend_rate`]!, health[`${resource}_trend_fit`] ?? 0];
+  const [rate, fit] = [health.trends[resource].rate!, health.trends[resource].fit ?? 0];
   const runway = runwayOf(limit - level, rate, Math.abs(rate) * Math.min(0.75, Math.max(0.25, 2 * (1 - fit))));
   const reachMs = Math.min(service.detection.horizon, 6 * TREND_SPAN * service.interval);
   const isHeading = level >= NEAR_LIMIT * limit && fit >= 0.7 && runway.likely <= reachMs;
@@ -132,14 +134,14 @@ export const memoryExhaustionCheck: Check = {
     const { health, server } = examined;
     const limit = memoryLimit(service, server.hardware);
     if (limit === undefined) return 'clear';
-    if (health?.memory_leaks) {
+    if (health?.memory.leaks) {
       const fault = leakFault(health, limit, time);
       return open || fault.leftMs <= service.detection.horizon ? fault : 'suspect';
     }
     if (isUndecided(examined, open)) return 'unknown';
     if (open?.cause === 'leak') return 'clear';
     const verdict = judgeTrend('memory', limit, examined, circumstances, open !== undefined);
-    return verdict === 'clear' && health!.memory_suspicion! >= 0.5 ? 'suspect' : verdict;
+    return verdict === 'clear' && health!.memory.suspicion! >= SUSPECT ? 'suspect' : verdict;
   },
 };
 

@@ -12,9 +12,9 @@ export const spikeCheck: Check = {
   resource: 'cpu',
   headline: 'CPU spiked',
   judge({ health }, { service, time }) {
-    if (!health?.cpu_spike_ended || time - health.cpu_spike_ended >= SPIKE_SHOWN * service.interval) return 'clear';
-    const [began, height] = [health.cpu_spike_began!, health.cpu_spike_height!];
-    const lastedMs = health.cpu_spike_ended - began;
+    if (!health?.cpu.spike_ended || time - health.cpu.spike_ended >= SPIKE_SHOWN * service.interval) return 'clear';
+    const [began, height] = [health.cpu.spike_began!, health.cpu.spike_height!];
+    const lastedMs = health.cpu.spike_ended - began;
     return {
       began,
       detail: `it was up to ${formatNumber(height)} points above what the load explains, for ${formatDuration(lastedMs)}.`,
@@ -35,26 +35,26 @@ export const unstableCheck = (resource: Costed): Check => ({
   judge({ health, moving }, { service, time }, open): Verdict {
     const { variation_limit: limit, window } = service.detection;
     if (limit === undefined && resource === 'memory') return 'clear';
-    if (!health || !moving?.[`${resource}_mean`] || moving[`${resource}_count`]! < window / 2) return 'unknown';
-    const variance = moving[`${resource}_variance`]!;
-    const variation = Math.sqrt(variance) / Math.abs(moving[`${resource}_mean`]!);
+    if (!health || !moving?.[resource].mean || moving[resource].count! < window / 2) return 'unknown';
+    const variance = moving[resource].variance!;
+    const variation = Math.sqrt(variance) / Math.abs(moving[resource].mean!);
     const began = time - window * service.interval;
     const varies = `it varies by ${formatPercent(variation)} of its mean`;
     if (limit !== undefined) {
       // Near zero load the ratio is all noise, and the memory of a heap is no cost per transaction.
-      if (moving.load! < 0.25 * health[`${resource}_load`]!) return 'unknown';
+      if (moving.load! < 0.25 * health[resource].load!) return 'unknown';
       if (resource === 'memory' && service.design.memory?.per_transaction === undefined) return 'clear';
       if (variation <= (open ? 0.8 : 1) * limit) return variation > 0.8 * limit ? 'suspect' : 'clear';
       const detail = `${varies}, above the limit of ${formatPercent(limit)}.`;
       return { began, detail, evidence: { variance, variation, limit }, severity: variation };
     }
-    const unrest = health.cpu_unrest;
+    const unrest = health.cpu.unrest;
     if (unrest === null) return 'unknown';
     const isUnsteady = open
       ? unrest > UNREST.closes
       : unrest > UNREST.opens && variation > 2 * service.detection.tolerance;
     if (!isUnsteady) return unrest > 2 ? 'suspect' : 'clear';
-    const usual = health.cpu_noise! / Math.abs(moving.cpu_mean! * health.cpu_load!);
+    const usual = health.cpu.noise! / Math.abs(moving.cpu.mean! * health.cpu.load!);
     const detail = `${varies}, where ${formatPercent(usual)} is usual.`;
     return { began, detail, evidence: { variance, variation, usual }, severity: variation };
   },

@@ -83,7 +83,7 @@ export function peerChecks(
   since: Map<string, number>,
 ): Check[] {
   const { design, detection } = circumstances.service;
-  const loads = servers.flatMap(({ health }) => health?.cpu_load ?? []);
+  const loads = servers.flatMap(({ health }) => health?.cpu.load ?? []);
   const commonLoad = loads.length > 0 ? median(loads) : 0;
   const load = peerCheck('transactions', servers, since, LOAD_TOLERANCE, ({ moving }) => {
     if (typeof moving?.load !== 'number') return undefined;
@@ -92,13 +92,13 @@ export function peerChecks(
   });
   const cost = peerCheck('cpu', servers, since, 1.5 * detection.tolerance, (examined) => {
     const { health } = examined;
-    if (!health?.cpu_load || health.cpu_samples! < LASTING) return undefined;
+    if (!health?.cpu.load || health.cpu.samples! < LASTING) return undefined;
     // What is above the design is a drift, and is reported as that.
     const isDrifting = (compare('cpu', examined, circumstances)?.excess ?? 0) > 0.7 * detection.tolerance;
-    const reach = Math.max(1, commonLoad / health.cpu_load, health.cpu_load / commonLoad);
+    const reach = Math.max(1, commonLoad / health.cpu.load, health.cpu.load / commonLoad);
     return {
-      value: health.cpu_idle! + health.cpu_cost! * commonLoad,
-      least: isDrifting ? Infinity : 1 + 5 * reach * health.cpu_error!,
+      value: health.cpu.idle! + health.cpu.cost! * commonLoad,
+      least: isDrifting ? Infinity : 1 + 5 * reach * health.cpu.error!,
     };
   });
   return [

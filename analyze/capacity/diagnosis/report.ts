@@ -102,7 +102,8 @@ export function report(
   const isPending = !group && newcomers.length > 0 && suspects > 0 && isMany(expected, servers.length, togetherMs);
   if (!isPending) waiting.delete(key);
   else if (!waiting.has(key)) waiting.set(key, time);
-  const isWaiting = isPending && time - waiting.get(key)! < (kind.patience ?? 0) * service.interval;
+  const isWaiting =
+    isPending && time - waiting.get(key)! < Math.min(kind.patience ?? 0, 12 * servers.length) * service.interval;
 
   const isGroup =
     group !== undefined ||

@@ -56,23 +56,23 @@ export const slowdownCheck = (isOverloaded: boolean, findBottleneck: () => Bottl
   },
   judge(examined, circumstances, open) {
     const { health } = examined;
-    if (!health || health.latency_samples! < 60) return 'unknown';
-    const load = health.latency_load!;
-    const latency = health.latency_idle! + health.latency_cost! * load;
-    const usual = Math.max(1e-4, health.latency_reference_idle! + health.latency_reference_cost! * load);
+    if (!health || health.latency.samples! < 60) return 'unknown';
+    const load = health.latency.load!;
+    const latency = health.latency.idle! + health.latency.cost! * load;
+    const usual = Math.max(1e-4, health.latency.reference_idle! + health.latency.reference_cost! * load);
     if (
-      health.latency_changed === null ||
+      health.latency.changed === null ||
       latency < (open ? SLOW.closes : SLOW.opens) * usual ||
       latency - usual < LEAST_SECONDS
     ) {
-      return health.latency_suspicion! > 0.2 ? 'suspect' : 'clear';
+      return health.latency.suspicion! > 0.2 ? 'suspect' : 'clear';
     }
     const isDearer = (compare('cpu', examined, circumstances)?.excess ?? 0) > circumstances.service.detection.tolerance;
-    if (isDearer || (!open && (isOverloaded || health.cpu_trend_level! >= BUSY_CPU))) return 'clear';
-    if (!open && health.cpu_suspicion! > 0.5) return 'suspect';
+    if (isDearer || (!open && (isOverloaded || health.trends.cpu.level! >= BUSY_CPU))) return 'clear';
+    if (!open && health.cpu.suspicion! > 0.5) return 'suspect';
     const { depends_on: tiers } = circumstances.service;
     return {
-      began: health.latency_changed,
+      began: health.latency.changed,
       detail: `it is ${formatLatency(latency)} where ${formatLatency(usual)} is usual, and neither load nor CPU explains it.`,
       evidence: { latency, usual, waits_for: findBottleneck()?.service ?? (tiers.length === 1 ? tiers[0]! : null) },
       severity: latency / usual,

@@ -1,16 +1,28 @@
 import type { FleetServer } from '../../../knowledge/cms/fleet.js';
 import type { Cause, Finding, FindingKind, Resource } from '../../../knowledge/model/finding.js';
 import type { AnalyzeService } from '../../site.js';
-import type { Line } from '../designs.js';
-import type { DeployRow, HealthRow, MovingRow } from '../queries.js';
+import type { Costed, Line } from '../designs.js';
+import type { DeployRow, Health, Moving } from '../results.js';
+
+/** A server's measured line beside the one it should follow, at its usual load. */
+export interface Comparison {
+  readonly reference: Line;
+  readonly isLearned: boolean;
+  readonly load: number;
+  /** Shares of the reference cost. The first leaves out what a wrong idle cost would explain, either way. */
+  readonly excess: number;
+  readonly error: number;
+}
 
 /** One server, and the results of the queries for it. */
 export interface Examined {
   readonly server: FleetServer;
-  readonly health: HealthRow | undefined;
-  readonly moving: MovingRow | undefined;
+  readonly health: Health | undefined;
+  readonly moving: Moving | undefined;
   /** It has sent a sample within the last few intervals. */
   readonly isFresh: boolean;
+  /** Kept here, since several checks ask for them. */
+  readonly comparisons: Record<Costed, Comparison | undefined>;
 }
 
 /** What a check may know of the service around a server. */

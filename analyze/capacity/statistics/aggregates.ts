@@ -26,7 +26,7 @@ const shiftResults = {
 
 const costResults = {
   ...shiftResults,
-  noise: ({ baseline, usualLoad }) => whenKnown(baseline, baseline.noise(usualLoad)),
+  noise: ({ baseline, usualLoad }) => whenKnown(baseline, baseline.noiseAt(usualLoad)),
   unrest: ({ unrest }) => unrest,
   spike_began: ({ bursts }) => orNull(bursts.lastBegan),
   spike_ended: ({ bursts }) => orNull(bursts.lastEnded),
@@ -48,7 +48,7 @@ const leakResults = {
   rate: (tracker) => (tracker.leaking ? 1000 * tracker.rate.slope : NaN),
   rate_error: (tracker) => (tracker.leaking ? 1000 * tracker.rate.error : NaN),
   level: ({ lastMemory, sawtooth }) => orNull(lastMemory) + sawtooth.swing,
-  busiest: ({ baseline, lastLoad }) => Math.max(0, baseline.cost * (baseline.highLoad - lastLoad)),
+  busiest: ({ baseline, cost, lastLoad }) => Math.max(0, cost * (baseline.highLoad - lastLoad)),
 } satisfies Readers<LeakTracker>;
 
 const trendResults = {
@@ -62,6 +62,13 @@ export type CostResults = Results<typeof costResults>;
 export type LeakResults = Results<typeof leakResults>;
 export type TrendResults = Results<typeof trendResults>;
 
+export const resultNames = {
+  cost_shift: Object.keys(costResults),
+  latency_shift: Object.keys(shiftResults),
+  memory_growth: Object.keys(leakResults),
+  fading_trend: Object.keys(trendResults),
+};
+
 function reading<Tracker extends { at(cells: Float64Array, base: number): Tracker }>(
   tracker: Tracker,
   readers: Readers<Tracker>,
@@ -69,7 +76,7 @@ function reading<Tracker extends { at(cells: Float64Array, base: number): Tracke
   const inOrder = Object.values(readers);
   return {
     takesNulls: true,
-    version: 1,
+    version: 2,
     results: Object.keys(readers),
     result: (state, at, index) => inOrder[index]!(tracker.at(state, at)),
   };
@@ -83,7 +90,7 @@ export function capacityAggregates(onNews: () => void = () => {}): Record<string
   const [cpu, latency] = [new ShiftTracker('cpu'), new ShiftTracker('latency')];
   const memory = new LeakTracker();
   const trend = new FadingTrend();
-  const design = { idle: NaN, cost: NaN, limit: NaN };
+  const design = { idle: NaN, cost: NaN, limit: NaN, isHeap: false };
   return {
     cost_shift: {
       ...reading(cpu, costResults),
@@ -108,13 +115,14 @@ export function capacityAggregates(onNews: () => void = () => {}): Record<string
     },
     memory_growth: {
       ...reading(memory, leakResults),
-      arity: 9,
+      arity: 10,
       size: LeakTracker.size,
-      add(state, at, time, bytes, transactions, cpuUse, idle, cost, limit, started, warmup) {
+      add(state, at, time, bytes, transactions, cpuUse, idle, cost, limit, isHeap, started, warmup) {
         const before = memory.at(state, at).leaking;
         design.idle = idle;
         design.cost = cost;
         design.limit = limit;
+        design.isHeap = isHeap === 1;
         memory.add(time, bytes, transactions, cpuUse, design, started, warmup);
         if (memory.leaking !== before) onNews();
       },

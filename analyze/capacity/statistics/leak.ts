@@ -1,6 +1,6 @@
 import { Baseline } from './baseline.js';
 import { Cadence } from './cadence.js';
-import { lastingGrowth, neutralCost } from './growth.js';
+import { lastingGrowth, neutralCost, runawayGrowth } from './growth.js';
 import { clamp, record } from './record.js';
 import { Sawtooth } from './sawtooth.js';
 import { Series, type Trend } from './series.js';
@@ -9,6 +9,8 @@ import { Series, type Trend } from './series.js';
 const CONFIRMED = 6;
 /** Below this the line goes on learning. */
 const CALM = 1.5;
+/** Samples in which a process may still be on its first teeth. */
+const YOUNG = 600;
 /** Growth below this is nobody's concern. */
 export const LEAST_BYTES = 16e6;
 
@@ -29,6 +31,11 @@ const Fields = record(
   'lastMemory',
   'lastLoad',
   'hasLoad',
+  'isClimbing',
+  'lowBlocks',
+  'isTainted',
+  'healthy',
+  'designCost',
   'first',
 );
 const offsets = [Fields.width, Baseline.width, Cadence.width, Sawtooth.width, Series.size, Series.size].reduce(
@@ -36,11 +43,14 @@ const offsets = [Fields.width, Baseline.width, Cadence.width, Sawtooth.width, Se
   [0],
 );
 
+type Rise = Readonly<Record<'memory' | 'load' | 'growth' | 'slope' | 'evidence' | 'samples', number>>;
+
 /** What the design says of a server's memory; NaN where it says nothing. */
 export interface MemoryDesign {
   idle: number;
   cost: number;
   limit: number;
+  isHeap: boolean;
 }
 
 /**
@@ -82,64 +92,86 @@ export class LeakTracker extends Fields {
       this.hasLoad = 1;
     }
     this.first ||= time;
+    this.designCost = design.cost;
     const given = this.hasLoad ? transactions : cpu;
     const load = given >= 0 ? given : sawtooth.lastLoad;
     const pause = cadence.note(time, started, warmupMs);
     if (pause !== 'none') {
-      const fall = sawtooth.lastMemory - memory - baseline.cost * (sawtooth.lastLoad - load) - 2 * sawtooth.swing;
+      const fall = sawtooth.lastMemory - memory - this.cost * (sawtooth.lastLoad - load) - 2 * sawtooth.swing;
       if (pause === 'restart' || fall > (this.leaking ? this.peak / 2 : 0.1 * memory)) this.restart();
       sawtooth.interrupt();
     }
-    const ceiling = baseline.expected(load) + 3 * baseline.error(load) + 2 * sawtooth.swing + 6 * sawtooth.jitter;
+    const ceiling =
+      baseline.expected(load) +
+      3 * baseline.error(load) +
+      2 * sawtooth.swing +
+      6 * sawtooth.jitter +
+      0.25 * sawtooth.promptCost * load;
     const isAbove = memory > ceiling && baseline.count > 0 && !this.leaking;
     const end = sawtooth.endsBlock(memory, load, isAbove, this.evidence < CALM);
     if (end !== 'none') {
-      if (sawtooth.count > 0 && !(this.age === 0 && cadence.isWarming(warmupMs))) this.block(end === 'whole', design);
-      sawtooth.count = 0;
+      if (this.age === 0 && cadence.isWarming(warmupMs)) {
+        if (end === 'whole') this.life.add(sawtooth.time, sawtooth.memory, sawtooth.load);
+      } else if (sawtooth.count > 0) this.block(end === 'whole', design);
+      sawtooth.startBlock();
       if (this.direction === 0) sawtooth.step = 0;
     }
     sawtooth.add(time, memory, load);
+    if (this.direction > 0 && !this.leaking && this.evidence >= CALM && sawtooth.count % 4 === 0) this.glance(design);
+  }
+
+  /** What a transaction costs: as learned once that is known well, and until then as designed or as it seems. */
+  get cost(): number {
+    const { cost, costVariance } = this.baseline;
+    const guess = this.designCost > 0 ? this.designCost : this.sawtooth.promptCost;
+    const isKnown = this.baseline.count > 0 && !this.isTainted && costVariance < (0.25 * Math.max(cost, guess)) ** 2;
+    return isKnown ? Math.max(0, cost) : guess;
   }
 
   /** The share of the evidence for a departure upwards that is in. */
   get suspicion(): number {
-    return this.direction > 0 ? this.evidence / CONFIRMED : 0;
+    const excess = this.lastMemory - this.baseline.expected(this.lastLoad);
+    const isRising = this.direction > 0 && excess >= LEAST_BYTES / 2 && this.slopeBefore < Infinity;
+    return Math.max(isRising ? this.evidence / CONFIRMED : 0, this.isClimbing / 2);
   }
 
   /** The leak's rate over its later half, once that is known well, so that it follows a change of pace. */
   get rate(): Trend {
     const { episode } = this;
-    return episode.trend(
-      episode.length >= 12 ? episode.length >> 1 : 0,
-      episode.length,
-      Math.max(0, this.baseline.cost),
-    );
+    return episode.trend(episode.length >= 12 ? episode.length >> 1 : 0, episode.length, this.cost);
   }
 
   /** How far memory has grown since the departure began, at equal load. */
   get growth(): number {
-    const cost = Math.max(0, this.baseline.cost);
+    const cost = this.cost;
     return this.lastMemory - cost * this.lastLoad - this.episode.level(0, cost);
   }
 
   /** The cost to take off so that a change of load cannot pass for growth. */
   private costOver(series: Series, from: number): number {
-    return neutralCost(series, from, this.baseline.cost, this.sawtooth.promptCost);
+    return neutralCost(series, from, this.cost, this.sawtooth.promptCost);
+  }
+
+  /** A departure smaller than this is part of what is usual. */
+  private leastGrowth(memory: number): number {
+    return Math.max(LEAST_BYTES, 0.03 * memory);
   }
 
   private restart(): void {
     this.endEpisode();
     this.life.clear();
-    this.age = this.lastTime = 0;
+    this.age = this.lastTime = this.isClimbing = 0;
   }
 
   private endEpisode(): void {
+    // A line that was learned while memory grew is learned again.
+    if (this.isTainted) this.baseline.flatNoise = this.baseline.count = this.isTainted = 0;
     this.direction = this.evidence = this.leaking = this.baseline.previous = 0;
   }
 
   private block(isWhole: boolean, design: MemoryDesign): void {
     const { baseline, sawtooth } = this;
-    const { time, load, count } = sawtooth;
+    const { time, load, count, roughness } = sawtooth;
     let { memory } = sawtooth;
     if (baseline.flatNoise === 0 || (sawtooth.isPresent !== this.hadSawtooth && !this.leaking)) {
       this.hadSawtooth = sawtooth.isPresent;
@@ -155,19 +187,28 @@ export class LeakTracker extends Fields {
       else return;
     }
     this.age += count;
-    const noise = baseline.noise(load);
+    const noise = Math.hypot(baseline.noise(roughness), sawtooth.misalignment);
     const spread = Math.hypot(noise, baseline.error(load));
     const excess = memory - baseline.expected(load);
-    const innovation = baseline.innovation(excess / spread, load);
+    const innovation = baseline.innovation(excess / spread, roughness);
     this.weigh(innovation, excess / spread);
     if (this.direction !== 0) {
       this.samples += count;
       this.episode.add(time, memory, load);
       this.follow(memory, load, excess, design);
     }
-    if (this.evidence < CALM && !this.leaking) {
+    const isCalm = this.evidence < CALM;
+    if (!this.leaking && (isCalm || Math.abs(excess) < this.leastGrowth(memory))) {
       baseline.learnLine(memory, load, noise);
-      baseline.learnNoise(excess / spread, innovation, load, 0.0005 * memory);
+      baseline.learnNoise(
+        excess / spread,
+        innovation,
+        roughness,
+        0.0005 * memory + 0.02 * sawtooth.swing,
+        isCalm ? 1 : 0.25,
+      );
+      baseline.loadNoise = clamp(baseline.loadNoise, 0.5, 100);
+      baseline.learnLoad(load);
       this.excursion *= 1 - count / 100_000;
     }
     if (this.direction !== 0 || this.evidence === 0) baseline.previous = (memory - baseline.expected(load)) / spread;
@@ -177,15 +218,34 @@ export class LeakTracker extends Fields {
     this.lastLoad = load;
   }
 
+  /** Judges a tooth before it ends, which saves most of a tooth's time when the one before was already high. */
+  private glance(design: MemoryDesign): void {
+    const { baseline, sawtooth, episode } = this;
+    const { time, load, count, phase, swing } = sawtooth;
+    if (!(phase < 1) || count < 8 || episode.length < 2 || Math.abs(load - this.lastLoad) > 0.15 * load) return;
+    const memory = sawtooth.memory + swing * (1 - phase);
+    const excess = memory - baseline.expected(load);
+    const earlier = this.lastMemory - baseline.expected(this.lastLoad);
+    const spread = Math.hypot(baseline.noise(sawtooth.roughness), baseline.error(load), 0.2 * swing * phase);
+    const cost = this.costOver(episode, 0);
+    const growth = memory - cost * load - episode.level(0, cost);
+    const evidence = this.evidence + (excess - baseline.correlation * earlier) / spread - 2;
+    const seen = { memory, load, growth: Math.min(excess, 2 * growth), slope: growth / (time - episode.time(0)) };
+    if (excess < 1.3 * earlier || !this.isLeak({ ...seen, evidence, samples: this.samples + count }, design)) return;
+    episode.add(time, memory, load);
+    this.lastMemory = memory;
+    this.lastLoad = load;
+    this.confirm(growth);
+  }
+
   private begin(memory: number, load: number, { idle, cost }: MemoryDesign): void {
     const guess = cost > 0 ? cost : this.sawtooth.promptCost;
     const widest = cost > 0 ? cost : (0.5 * memory) / Math.max(load, this.hasLoad ? 1 : 100);
     const stated = idle >= 0 && cost > 0;
     const [base, excess] = stated ? [idle, memory - idle - cost * load] : [memory - guess * load, memory];
     this.baseline.start(base, stated ? 0.1 * idle + Math.abs(excess) / 2 : excess, guess, widest);
-    this.baseline.guessNoise(load, 0.006 * memory);
-    this.baseline.learnLine(memory, load, 0.006 * memory);
-    this.restart();
+    this.baseline.guessNoise(load, 0.002 * memory + 0.03 * this.sawtooth.swing, 3);
+    this.endEpisode();
     this.excursion = 0;
   }
 
@@ -209,20 +269,26 @@ export class LeakTracker extends Fields {
     this.episode.clear();
     if (this.lastTime > 0) this.episode.add(this.lastTime, this.lastMemory, this.lastLoad);
     const half = life.length >> 1;
-    const before = life.length >= 5 ? life.trend(half, life.length, Math.max(0, baseline.cost)) : undefined;
+    const before = life.length >= 5 ? life.trend(half, life.length, this.cost) : undefined;
     this.slopeBefore = before ? before.slope + 2 * before.error : Infinity;
   }
 
   /** A departure ends by coming back, by levelling off, or as a leak. */
   private follow(memory: number, load: number, excess: number, design: MemoryDesign): void {
     const { episode } = this;
-    const cost = this.leaking ? Math.max(0, this.baseline.cost) : this.costOver(episode, 0);
+    const cost = this.leaking ? this.cost : this.costOver(episode, 0);
     const growth = memory - cost * load - episode.level(0, cost);
-    this.peak = Math.max(this.peak, this.leaking ? growth : excess);
-    if (this.leaking && growth < 0.35 * this.peak) {
+    // One high block may be a single shock, which says nothing of how far memory wanders.
+    const earlier = this.lastMemory - this.baseline.expected(this.lastLoad);
+    const held = Math.min(this.direction * excess, this.direction * earlier);
+    this.peak = Math.max(this.peak, this.leaking ? growth : held);
+    this.lowBlocks = this.leaking && growth < 0.35 * this.peak ? this.lowBlocks + 1 : 0;
+    // In heavy noise one low block is no recovery.
+    const isNoisy = 10 * this.baseline.noise(this.sawtooth.roughness) > this.peak;
+    if (this.lowBlocks >= (isNoisy && !this.sawtooth.isPresent ? 12 : 1)) {
       // A slow fall was the program's own doing, and it may rise as far again.
       const isSudden = this.lastMemory - memory > 0.3 * this.peak;
-      if (!isSudden) this.excursion = Math.max(this.excursion, this.peak);
+      if (!isSudden && !isNoisy) this.excursion = Math.max(this.excursion, this.peak);
       return isSudden ? this.restart() : this.endEpisode();
     }
     const { length } = episode;
@@ -230,56 +296,77 @@ export class LeakTracker extends Fields {
     const late = episode.trend(Math.min(length >> 1, length - 2), length, cost);
     const lateGrowth = (this.leaking ? late.slope + 3 * late.error : Math.abs(late.slope)) * late.span;
     const isLevel = lateGrowth < 0.12 * Math.abs(this.leaking ? growth : excess);
-    if (isLevel && length >= 8 && this.samples >= 40 && !(this.leaking && memory > 0.9 * design.limit)) {
-      this.baseline.relearn(memory, load, 1, 0.8);
+    const isNewLevel = isLevel && length >= 8 && this.samples >= 40 && held >= this.leastGrowth(memory);
+    if (this.leaking ? isLevel && length >= 8 && !(memory > 0.9 * design.limit) : isNewLevel) {
+      this.baseline.relearn(
+        memory + (earlier - excess) / 2,
+        load,
+        this.baseline.noise(this.sawtooth.roughness),
+        1,
+        0.8,
+      );
       this.changed = this.began;
       return this.endEpisode();
     }
     if (this.leaking || this.direction < 0) return;
     const { slope } = episode.trend(0, length, cost);
     const isRising = slope > 0 && late.slope >= 0.5 * slope;
-    if (isRising && this.isLeak(memory, load, Math.min(excess, 2 * growth), slope, design)) this.confirm(growth);
+    const { evidence, samples } = this;
+    const rise = { memory, load, growth: Math.min(excess, 2 * growth), slope, evidence, samples };
+    if (isRising && this.isLeak(rise, design)) this.confirm(growth);
   }
 
-  private isLeak(memory: number, load: number, growth: number, slope: number, design: MemoryDesign): boolean {
+  private isLeak({ memory, load, growth, slope, evidence, samples }: Rise, design: MemoryDesign): boolean {
     const { baseline, sawtooth } = this;
-    if (this.evidence < CONFIRMED * (1 + 6 / (baseline.count + 1))) return false;
+    if (evidence < CONFIRMED * (1 + 15 / (baseline.count + 5))) return false;
     const usual = memory - growth;
-    const gradual = growth - sawtooth.step;
+    // A young process may be on a tooth that is not yet known for one.
+    const gradual = growth - sawtooth.step - (sawtooth.isPresent || this.age > YOUNG ? 0 : sawtooth.drop);
     // The less that is known of a process, the more it must grow.
     const share = clamp(30 / (this.age - this.samples + 1), this.hasLoad ? 0.03 : 0.2, 0.3);
     if (gradual < Math.max(LEAST_BYTES, share * usual, 1.3 * this.excursion, sawtooth.step / 2)) return false;
-    if (this.samples < 15 + 30 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
+    if (samples < 15 + 30 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
+    // With no load to go by, anything slower may be the morning.
+    if (!this.hasLoad && slope * 3_600_000 < 0.15 * usual) return false;
     const designed = design.idle + design.cost * load;
-    const wasSteady = this.slopeBefore < slope / 3 || this.hasLeaked === 1;
-    if (!wasSteady) return memory > 1.25 * designed;
+    if (this.slopeBefore >= slope / 3 && !(this.hasLeaked && this.baseline.count >= 20)) return false;
     // A process may grow into its design, and may keep what a new peak of load made it take.
     const isNewPeak = load > 1.5 * baseline.highLoad;
-    return memory > designed || ((Number.isNaN(designed) || this.samples >= 180) && !(isNewPeak && this.samples < 180));
+    return memory > designed || ((Number.isNaN(designed) || samples >= 180) && !(isNewPeak && samples < 180));
   }
 
-  private reviewLife(design: MemoryDesign): void {
-    const { life, baseline } = this;
-    const least = Math.max(LEAST_BYTES, 1.5 * this.excursion, 3 * baseline.noise(baseline.meanLoad));
-    for (const from of life.length > 9 ? [1, life.length - 8] : [0]) {
-      const cost = this.costOver(life, from);
-      const growth = lastingGrowth(life, from, cost, {
-        least,
-        stepMs: this.cadence.step,
-        limit: design.limit,
-        hasLoad: this.hasLoad === 1,
-      });
+  /** Looks for growth in the whole life of the process, which needs no baseline and so cannot be learned into one. */
+  private reviewLife({ idle, cost, limit, isHeap }: MemoryDesign): void {
+    const { life, baseline, sawtooth } = this;
+    const { length } = life;
+    const recent = Math.max(0, length - 8);
+    const { slope, error, span } = life.trend(recent, length, this.costOver(life, recent));
+    this.isClimbing = Number(slope > 5 * error && slope * span > this.leastGrowth(life.level(recent, 0)));
+    const terms = {
+      least: Math.max(LEAST_BYTES, 1.5 * this.excursion, this.age > YOUNG ? 0 : 1.5 * sawtooth.drop),
+      stepMs: this.cadence.step,
+      limit,
+      isHeap,
+      hasLoad: this.hasLoad === 1,
+      healthy: idle + cost * life.load(length - 1) || this.healthy || NaN,
+    };
+    for (let from = 0; from <= length - 4; from++) {
+      const ofLoad = this.costOver(life, from);
+      const isJudged = from === 1 || (from > 1 && from === recent);
+      const growth = (isJudged && lastingGrowth(life, from, ofLoad, terms)) || runawayGrowth(life, from, ofLoad, terms);
       if (growth === 0) continue;
       this.episode.copy(life, from);
       this.direction = 1;
-      this.began = life.time(from <= 1 ? 0 : from);
-      this.samples = (life.time(life.length - 1) - this.began) / this.cadence.step;
+      this.began = life.time(from);
+      this.samples = (life.time(length - 1) - this.began) / this.cadence.step;
+      this.isTainted = Number(baseline.count > 0);
       return this.confirm(growth);
     }
   }
 
   private confirm(growth: number): void {
     this.leaking = this.hasLeaked = 1;
+    this.healthy = this.episode.level(0, 0);
     this.peak = growth;
   }
 }

@@ -2,6 +2,7 @@ import { clamp, record } from './record.js';
 
 /** Samples in a block while there is no sawtooth. */
 const BLOCK = 5;
+const LONGEST_BLURRED = 50;
 
 export type BlockEnd = 'none' | 'whole' | 'partial';
 
@@ -18,9 +19,14 @@ export class Sawtooth extends record(
   'drop',
   'cycle',
   'age',
+  'lastAge',
   'height',
   'heights',
-  'symmetry',
+  'moments',
+  'likeness',
+  'changes',
+  'changeSquares',
+  'usualSpread',
   'isPresent',
   'isAligned',
   'lastChange',
@@ -40,9 +46,40 @@ export class Sawtooth extends record(
     return this.isPresent ? this.drop / 2 : 0;
   }
 
+  /** What the block's own changes say of the error in its mean, so that a rough block proves less. */
+  get roughness(): number {
+    return Math.max(this.spread, this.usualSpread) / Math.sqrt(this.count);
+  }
+
+  /** How much of the present tooth has passed, erring on the side of more; NaN when that is not known. */
+  get phase(): number {
+    return this.isPresent && this.isAligned && this.count === this.age + 1
+      ? (1.15 * this.count) / Math.min(this.cycle, this.lastAge)
+      : NaN;
+  }
+
+  /** The error in the mean of a block that is not whole teeth. */
+  get misalignment(): number {
+    return this.isPresent && this.isBlurred ? 0.1 * this.drop * clamp(this.cycle / this.count, 1, 2.5) : 0;
+  }
+
+  private get isBlurred(): boolean {
+    return 6 * this.jitter > this.drop;
+  }
+
+  private get spread(): number {
+    return Math.sqrt(Math.max(0, this.changeSquares / this.count - (this.changes / this.count) ** 2));
+  }
+
+  startBlock(): void {
+    if (this.count > 0) this.usualSpread += Math.min(0.5, this.count / 30) * (this.spread - this.usualSpread);
+    this.count = this.changes = this.changeSquares = 0;
+  }
+
   /** After a gap, the block in progress is worthless. */
   interrupt(): void {
-    this.lastMemory = this.count = this.isAligned = this.age = this.height = this.heights = this.lastChange = 0;
+    this.startBlock();
+    this.lastMemory = this.isAligned = this.age = this.height = this.heights = this.moments = this.lastChange = 0;
   }
 
   /** Whether the block so far ends before this sample. `isAbove` says that no tooth is that tall. */
@@ -53,6 +90,12 @@ export class Sawtooth extends record(
     if (!this.isPresent) {
       this.isAligned = Number(collected);
       return this.count >= BLOCK ? 'whole' : 'none';
+    }
+    // Under noise that hides collections, a block as long as a tooth is nearly as good as a tooth.
+    if (this.isBlurred) {
+      if (this.count < clamp(this.cycle, BLOCK, LONGEST_BLURRED)) return 'none';
+      this.isAligned = 0;
+      return 'whole';
     }
     if (collected && (this.count >= BLOCK || !this.isAligned)) {
       const wasAligned = this.isAligned;
@@ -83,18 +126,22 @@ export class Sawtooth extends record(
     this.lastChange = change;
     this.age++;
     if (collected) {
-      const aboveMean = this.height - this.heights / this.age;
-      if (isCalm || !this.isPresent) {
-        const rate = this.isPresent ? 0.2 : 0.6;
+      const age = (this.lastAge = this.age);
+      const rise = age < 4 ? 0 : (12 * (this.moments - (age / 2) * this.heights)) / ((age - 1) * (age - 2));
+      if (!this.isPresent || (isCalm && !this.isBlurred)) {
+        const rate = this.isPresent ? 0.2 : 0.8;
         this.drop += rate * (-change - this.drop);
         this.cycle += rate * (this.age - this.cycle);
-        this.judge(this.age < 3 ? 0 : clamp(Math.min(aboveMean, -change - aboveMean) / -change, 0, 0.5));
+        this.judge(clamp(1 - Math.abs(rise / -change - 1), 0, 1));
       }
-      this.age = this.height = this.heights = 0;
+      this.age = this.height = this.heights = this.moments = 0;
       return true;
     }
     this.height += change;
     this.heights += this.height;
+    this.moments += this.age * this.height;
+    this.changes += change;
+    this.changeSquares += change * change;
     const size = jitter > 0 ? Math.min(Math.abs(change), 5 * jitter) : Math.abs(change);
     this.jitter = Math.max(1, jitter + (size - jitter) / (jitter > 0 ? 16 : 1));
     this.products += (memoryChange * loadChange - this.products) / 200;
@@ -102,10 +149,10 @@ export class Sawtooth extends record(
     return false;
   }
 
-  /** A collection falls from above the mean to as far below it. Dips and peaks of noise do not. */
-  private judge(symmetry: number): void {
-    this.symmetry += 0.3 * (symmetry - this.symmetry);
-    if (this.symmetry > 0.25) this.isPresent = 1;
-    else if (this.symmetry < 0.1) this.isPresent = 0;
+  /** A collection takes back what has steadily built up since the one before. A dip of noise does not. */
+  private judge(likeness: number): void {
+    this.likeness += (this.isPresent ? 0.15 : 0.35) * (likeness - this.likeness);
+    if (this.likeness > 0.45) this.isPresent = 1;
+    else if (this.likeness < 0.2) this.isPresent = 0;
   }
 }

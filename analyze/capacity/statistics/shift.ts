@@ -12,8 +12,8 @@ const FEWEST_SAMPLES = 8;
 const JUMP = 3.5;
 /** The noise is known well enough to test against after this many samples. */
 const LEARNING_SAMPLES = 20;
-/** A learned reference stops following the line after this many, so that a slow creep shows. */
-const REFERENCE_SAMPLES = 10_000;
+/** Samples that teach the reference about a range of load. */
+const REFERENCE_SAMPLES = 360;
 const VARIANCE_SPAN = 64;
 
 /** A cumulative sum in one direction, and the samples since it was last zero. */
@@ -44,6 +44,9 @@ const Fields = record(
   'variance',
   'referenceIdle',
   'referenceCost',
+  'referenceLow',
+  'referenceHigh',
+  'referenceUntil',
   'settled',
   'usualLoad',
   'first',
@@ -101,7 +104,7 @@ export class ShiftTracker extends Fields {
 
     const expected = baseline.expected(load);
     const error = baseline.error(load);
-    const noise = baseline.noise(load);
+    const noise = baseline.noiseAt(load);
     const spread = Math.sqrt(noise * noise + error * error);
     const residual = (value - expected) / spread;
     const innovation = baseline.innovation(residual, load);
@@ -119,10 +122,21 @@ export class ShiftTracker extends Fields {
       const run = up.isConfirmed(time) ? up : down.isConfirmed(time) ? down : undefined;
       if (run) return this.move(run, warmupMs);
     }
-    if (Math.max(up.evidence, down.evidence) < CONFIRMED / 2) {
-      baseline.learnLine(value, load, noise);
-      baseline.learnNoise(residual, innovation, load, this.leastNoise(expected), this.unrest > 2 ? 0.02 : 1);
-      if (this.changed === 0 && baseline.count <= REFERENCE_SAMPLES) this.adoptReference();
+    if (Math.max(up.evidence, down.evidence) < CONFIRMED / 3) {
+      // Residuals that stay on one side are a creep, which the line follows so that it shows against the reference.
+      baseline.learnLine(value, load, noise, 1, 1e-4 + Math.max(0, baseline.wander - 1.5) / 300);
+      const isKnownLoad = load <= 1.15 * this.referenceHigh && load >= this.referenceLow / 1.15;
+      baseline.learnNoise(
+        residual,
+        innovation,
+        load,
+        this.leastNoise(expected),
+        this.unrest > 2 && isKnownLoad ? 0.02 : 1,
+      );
+      baseline.learnLoad(load);
+      // Were it to vanish in a quiet night, the part that grows with load would be missed in the morning.
+      baseline.loadNoise = Math.max(baseline.loadNoise, baseline.flatNoise / baseline.highLoad ** 2);
+      this.adoptReference();
     }
     this.jumpRate += (Number(innovation > JUMP) - this.jumpRate) / Math.min(baseline.count + 100, 20_000);
     this.usualLoad += (load - this.usualLoad) / Math.min(++this.settled + FEWEST_SAMPLES, 3000);
@@ -157,9 +171,10 @@ export class ShiftTracker extends Fields {
       const guess = cost > 0 ? cost : (value - Math.min(base, value) + 0.1) / load;
       baseline.start(base, spread, guess, Math.max(guess / 2, Math.abs((value - base) / load - guess)));
     }
-    baseline.guessNoise(load, 0.15 * value + 4 * this.leastNoise(value));
-    this.jumpRate = 0.01;
-    this.usualLoad = load;
+    const noise = 0.1 * value + 3 * this.leastNoise(value);
+    baseline.guessNoise(load, this.measure === 'cpu' ? Math.min(noise, 0.5) : noise, noise / load);
+    this.jumpRate = 0.003;
+    this.usualLoad = this.referenceLow = load;
     this.first = this.cadence.last;
     this.variance = 1;
   }
@@ -194,7 +209,13 @@ export class ShiftTracker extends Fields {
     const before = baseline.expected(run.load);
     const isNewLoad = run.load > 1.3 * baseline.highLoad || run.load < baseline.lowLoad / 1.3;
     const wasUsual = this.changed === 0;
-    baseline.relearn(run.value, run.load, 0.75 * run.length, this.measure === 'cpu' ? 1 : 0);
+    baseline.relearn(
+      run.value,
+      run.load,
+      baseline.noiseAt(run.load),
+      0.75 * run.length,
+      this.measure === 'cpu' ? 1 : 0,
+    );
     const growth = clamp(run.value / before, 0.5, 4) ** 2 || 1;
     baseline.loadNoise *= growth;
     if (this.measure === 'latency') baseline.flatNoise *= growth;
@@ -204,11 +225,21 @@ export class ShiftTracker extends Fields {
     this.variance = 1;
     this.usualLoad = run.load;
     // A load never seen before teaches the curve; it shows no change in it.
-    if (wasUsual && (isNewLoad || baseline.count < 3 * LEARNING_SAMPLES)) this.changed = 0;
+    if (!wasUsual || !(isNewLoad || baseline.count < 3 * LEARNING_SAMPLES)) return;
+    this.changed = 0;
+    this.referenceUntil = baseline.count + REFERENCE_SAMPLES;
   }
 
+  /** The reference follows the line at first, and for a while whenever the load takes it somewhere new. */
   private adoptReference(): void {
-    this.referenceIdle = this.baseline.idle;
-    this.referenceCost = this.baseline.cost;
+    const { baseline } = this;
+    if (baseline.highLoad > 1.15 * this.referenceHigh || baseline.lowLoad < this.referenceLow / 1.5 - 1) {
+      this.referenceHigh = Math.max(this.referenceHigh, baseline.highLoad);
+      this.referenceLow = Math.min(this.referenceLow, baseline.lowLoad);
+      this.referenceUntil = baseline.count + REFERENCE_SAMPLES;
+    }
+    if (this.changed > 0 || baseline.count > this.referenceUntil) return;
+    this.referenceIdle = baseline.idle;
+    this.referenceCost = baseline.cost;
   }
 }
