@@ -20,9 +20,13 @@ describeWith(['prometheus', 'promtool'], 'load from Prometheus', () => {
     const cwd = scratchFolder({ 'past.txt': `${lines.join('')}# EOF\n`, 'empty.yml': '{}' });
     await execa('promtool', ['tsdb', 'create-blocks-from', 'openmetrics', 'past.txt', 'data'], { cwd });
     const address = `127.0.0.1:${await freePort()}`;
-    const prometheus = startProgram('prometheus', ['--config.file=empty.yml', `--web.listen-address=${address}`], {
-      cwd,
-    });
+    const prometheus = startProgram(
+      'prometheus',
+      ['--config.file=empty.yml', '--storage.tsdb.path=data', `--web.listen-address=${address}`],
+      {
+        cwd,
+      },
+    );
     onTestFinished(() => prometheus.stop());
     await waitFor('Prometheus', async () => (await fetch(`http://${address}/-/ready`)).ok);
 
