@@ -20,6 +20,7 @@ const pages = {
   '/backtest': () => import('./pages/review/BacktestPage.vue'),
   '/backtest/capacity': () => import('./pages/review/CapacityPage.vue'),
   '/energy': () => import('./pages/review/EnergyPage.vue'),
+  '/nodes': () => import('./pages/admin/NodesPage.vue'),
   '/audit': () => import('./pages/admin/AuditPage.vue'),
   '/tokens': () => import('./pages/admin/TokensPage.vue'),
   '/:unknown(.*)': () => import('./pages/MissingPage.vue'),

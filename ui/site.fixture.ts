@@ -17,7 +17,7 @@ services:
     slack: 3s
     min_servers: 2
     design: { transactions_per_server: 100, cpu: { idle: 2%, per_transaction: 0.5% } }
-  files: { metrics: none }
+  files: { metrics: none, interval: 1s }
 servers:
   web[1-4]:
     service: shop

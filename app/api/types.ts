@@ -35,3 +35,4 @@ export type {
   ServiceReview,
 } from './routes/reports.js';
 export type { PreviewOutput, QueryPreview } from './views/query-preview.js';
+export type { ClusterView } from './cluster-view.js';

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { builtFile } from '../../knowledge/model/built-file.js';
+import { formatDuration } from '../../knowledge/model/format.js';
 import { callThread } from '../../knowledge/model/thread-calls.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { AppContext } from '../context.js';
@@ -7,7 +8,6 @@ import type { JobCall, JobReply } from './job-thread.js';
 import type { JobName, JobRequest, JobResult } from './jobs.js';
 
 const MOST_WAITING = 8;
-const LONGEST_JOB_MS = 300_000;
 const IDLE_MS = 120_000;
 
 /** Runs jobs one at a time in a thread, which starts when it is needed and ends when it has been idle a while. */
@@ -16,6 +16,10 @@ export class JobQueue {
   #last: Promise<unknown> = Promise.resolve();
   #waiting = 0;
   #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly limits: { readonly longestMs: number; readonly heapMb?: number } = { longestMs: 300_000 },
+  ) {}
 
   /** A job whose caller has gone by its turn is not run. */
   run<Name extends JobName>(
@@ -39,20 +43,25 @@ export class JobQueue {
 
   async #call({ store }: AppContext, job: JobCall): Promise<JobReply> {
     if (!this.#thread) {
-      const worker = new Worker(builtFile('app/reports/job-thread.js'), { workerData: store });
+      const worker = new Worker(builtFile('app/reports/job-thread.js'), {
+        workerData: store,
+        resourceLimits: { maxOldGenerationSizeMb: this.limits.heapMb },
+      });
       this.#thread = { worker, call: callThread(worker) };
       worker.unref();
     }
     const began = Date.now();
-    this.#endThreadAfter(LONGEST_JOB_MS);
+    this.#endThreadAfter(this.limits.longestMs);
     try {
       const reply = await this.#thread.call(job);
       this.#endThreadAfter(IDLE_MS);
       return reply;
     } catch (error) {
       this.#endThread();
-      if (Date.now() - began < LONGEST_JOB_MS) throw error;
-      throw new UserError('That took over five minutes; ask for a shorter time, or use the command line.', 'too-large');
+      const isTooBig = (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY';
+      if (!isTooBig && Date.now() - began < this.limits.longestMs) throw error;
+      const excess = isTooBig ? 'too much memory' : `over ${formatDuration(this.limits.longestMs)}`;
+      throw new UserError(`That took ${excess}; ask for a shorter time, or use the command line.`, 'too-large');
     }
   }
 

@@ -10,6 +10,7 @@ import type { WhatIf } from '../../scenarios/backtest/trial.js';
 import { reviewCapacity, type CapacityReview } from '../../scenarios/review/review.js';
 import type { ReviewWhatIf } from '../../scenarios/review/service-review.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
+import { previewQuery } from '../api/views/query-preview.js';
 
 export interface JobContext {
   readonly site: WholeSite;
@@ -33,6 +34,7 @@ export const jobs = {
   },
   review: ({ site, history }: JobContext, asked: Span & ReviewWhatIf & { service?: string }): Promise<CapacityReview> =>
     reviewCapacity(site, storedLoad(history, asked.from, asked.to), asked, asked.service),
+  preview: previewQuery,
   projection: async ({ site }: JobContext, { from, to }: Span): Promise<EnergyProjection> =>
     projectEnergy(site, from, to),
   ledger: ({ site, db, history }: JobContext, { from, to }: Span): Promise<EnergyLedger> =>

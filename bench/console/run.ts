@@ -5,7 +5,7 @@ import { execaSync } from 'execa';
 import { chromium, type BrowserContext } from 'playwright-core';
 import { median } from 'simple-statistics';
 import { formatTable } from '../../app/cli/output.js';
-import { HeadroomProcess, scratchFolder } from '../headroom-process.js';
+import { HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
 import { INTERVAL_MS } from '../healthy-fleet.js';
 import { madeServices, samplesAt, siteText } from './fleet.js';
 import { seedHistory } from './seed.js';
@@ -61,6 +61,9 @@ const pages = {
   '/operations/calendar': '.days',
   '/operations/editor': '.cm-line',
   '/queries': 'table',
+  '/queries/editor': 'table',
+  '/queries/rules': 'section',
+  '/nodes': 'table',
   '/controls': 'section',
   '/energy': '.tiles',
   '/backtest': 'form',
@@ -72,8 +75,16 @@ const browser = await chromium.launch({ executablePath: execaSync('which', ['chr
 const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
 await context.request.post(`${url}/api/v1/session`, { data: { token: headroom.token } });
 
+interface Load {
+  readonly ms: number;
+  readonly bytes: number;
+  /** CPU time meanwhile: of all of Headroom, its analysis included, and of the page's main thread. */
+  readonly serverMs: number;
+  readonly browserMs: number;
+}
+
 /** From the start of a navigation with nothing cached, to the frame after the page is whole. */
-async function load(session: BrowserContext, path: string, drawn: string): Promise<{ ms: number; bytes: number }> {
+async function load(session: BrowserContext, path: string, drawn: string): Promise<Load> {
   const page = await session.newPage();
   const tools = await session.newCDPSession(page);
   await tools.send('Network.clearBrowserCache');
@@ -86,21 +97,28 @@ async function load(session: BrowserContext, path: string, drawn: string): Promi
       : performance.now() > 60000 ? resolve({ ms: NaN, bytes: NaN }) : requestAnimationFrame(look);
     look();
   })`);
+  await tools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const before = usageOf(headroom.pid).cpuSeconds;
   await page.goto(url + path, { waitUntil: 'commit' });
   const result = await page.evaluate<{ ms: number; bytes: number }>('window.usable');
+  const serverMs = 1000 * (usageOf(headroom.pid).cpuSeconds - before);
+  const { metrics } = await tools.send('Performance.getMetrics');
   await page.close();
-  return result;
+  return { ...result, serverMs, browserMs: 1000 * metrics.find(({ name }) => name === 'TaskDuration')!.value };
 }
 
 const rows = [];
 for (const [page, drawn] of Object.entries(pages)) {
-  const loads = [];
+  const loads: Load[] = [];
   for (let run = 0; run < Number(options.runs); run++) loads.push(await load(context, page, drawn));
+  console.error(`Timed ${page}`);
   const times = loads.map(({ ms }) => Math.round(ms));
   rows.push({
     page,
     'median ms': median(times),
     'worst ms': Math.max(...times),
+    'server CPU ms': Math.round(median(loads.map(({ serverMs }) => serverMs))),
+    'browser CPU ms': Math.round(median(loads.map(({ browserMs }) => browserMs))),
     'kB, with data': Math.round(loads[0]!.bytes / 1000),
   });
 }

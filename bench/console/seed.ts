@@ -1,4 +1,4 @@
-import { batchFromRows, type Batch, type Row } from '../../analyze/cql/batch.js';
+import type { Batch } from '../../analyze/cql/batch.js';
 import {
   chunkOf,
   DAY_MS,
@@ -17,14 +17,20 @@ import { migrate } from '../../knowledge/store/migrate.js';
 import { INTERVAL_MS } from '../healthy-fleet.js';
 import { CAPACITY, type MadeService } from './fleet.js';
 
-function serviceRow(service: MadeService, time: number): Row {
+type Figures = Readonly<Record<string, number>>;
+
+interface Maker {
+  readonly key: string;
+  rowAt(time: number): Figures;
+}
+
+function serviceRow(service: MadeService, time: number): Figures {
   const { length } = service.servers;
-  const { transactions, ...means } = service.sample(time);
+  const { transactions, cpu, memory } = service.sample(time);
   const load = transactions * length;
   return {
-    ...means,
-    time,
-    service: service.name,
+    cpu,
+    memory,
     transactions: load,
     reporting: length,
     serving: length,
@@ -35,6 +41,24 @@ function serviceRow(service: MadeService, time: number): Row {
   };
 }
 
+function batchOf(keyColumn: string, makers: readonly Maker[], times: readonly number[]): Batch {
+  const length = makers.length * times.length;
+  const names = Object.keys(makers[0]!.rowAt(0));
+  const figures = names.map(() => new Float64Array(length));
+  const [time, codes] = [new Float64Array(length), new Int32Array(length)];
+  for (let row = 0; row < length; row++) {
+    codes[row] = Math.floor(row / times.length);
+    time[row] = times[row % times.length]!;
+    const made = makers[codes[row]!]!.rowAt(time[row]!);
+    for (let column = 0; column < names.length; column++) figures[column]![row] = made[names[column]!]!;
+  }
+  const keys = { dictionary: makers.map(({ key }) => key), codes };
+  return {
+    length,
+    columns: { time, [keyColumn]: keys, ...Object.fromEntries(names.map((name, column) => [name, figures[column]])) },
+  };
+}
+
 /**
  * Writes history's sealed tiers directly, in chunks of the sizes that sealing gives: sending 30 days of samples would
  * take hours. Each tier reaches back as far as the pages that are timed read it.
@@ -42,12 +66,12 @@ function serviceRow(service: MadeService, time: number): Row {
 export async function seedHistory(dataFolder: string, services: readonly MadeService[], now: number): Promise<number> {
   const db = await openDatabase(storeIn(dataFolder));
   await migrate(db);
-  const makers = {
+  const makers: Record<string, Maker[]> = {
     services: services.map((service) => ({ key: service.name, rowAt: (time: number) => serviceRow(service, time) })),
     samples: services.flatMap((service) =>
       service.servers.map((server) => ({
         key: server,
-        rowAt: (time: number): Row => ({ time, server, ...service.sample(time) }),
+        rowAt: service.sample,
       })),
     ),
   };
@@ -68,10 +92,7 @@ export async function seedHistory(dataFolder: string, services: readonly MadeSer
             { length: Math.ceil(Math.min(spanMs, now - from) / stepMs) },
             (_, step) => from + step * stepMs,
           );
-          const rows: Batch = batchFromRows(
-            storedStreams[stream]!.columns,
-            own.flatMap(({ rowAt }) => times.map(rowAt)),
-          );
+          const rows = batchOf(storedStreams[stream]!.key, own, times);
           chunks.push(chunkOf(stream, tier, shard, tier === 'raw' ? rows : rollUp([rows], stepMs), now));
           written += rows.length;
         }

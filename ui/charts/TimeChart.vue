@@ -54,7 +54,8 @@ function zoom(plot: uPlot): void {
   if (width > 4) onZoom?.(Math.floor(plot.posToVal(left, 'x')), Math.ceil(plot.posToVal(left + width, 'x')));
 }
 
-const bandEdge = { stroke: 'transparent', points: { show: false } };
+// A confidence band begins very wide, and must not set the scale of a close-up.
+const bandEdge = (): uPlot.Series => ({ stroke: 'transparent', points: { show: false }, auto: !chart.closeUp });
 
 usePlot(useTemplateRef('canvas'), {
   height,
@@ -68,10 +69,10 @@ usePlot(useTemplateRef('canvas'), {
   options: () => ({
     ms: 1,
     tzDate: inZone,
-    padding: [10, 8, 0, 0],
+    padding: [10, 22, 0, 0],
     scales: { x: { range: () => [axis.from, axis.to] }, y: { range: chart.closeUp ? closeUp : fromZero } },
     axes: [timeAxis(), valueAxis((value) => chart.format(value))],
-    series: [{}, ...lines.value.map(seriesOf), ...(band.value ? [{ ...bandEdge }, { ...bandEdge }] : [])],
+    series: [{}, ...lines.value.map(seriesOf), ...(band.value ? [bandEdge(), bandEdge()] : [])],
     bands: band.value
       ? [{ series: [lines.value.length + 1, lines.value.length + 2], fill: hueColor(band.value.hue, 0.18) }]
       : [],

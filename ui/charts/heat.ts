@@ -27,7 +27,7 @@ export interface Grid {
 
 const TARGET_HEIGHT_PX = 260;
 const LEAST_BLOCK_PX = 250;
-const MOST_BLOCK_HEIGHT_PX = 130;
+const MOST_BLOCK_HEIGHT_PX = 180;
 export const BLOCK_GAP_PX = 20;
 
 /** Services stand side by side in columns of one width; a service too large for its column takes the whole row. */

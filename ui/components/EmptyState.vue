@@ -32,7 +32,8 @@ const { icon = 'info', tone = 'plain' } = defineProps<{ title: string; icon?: Ic
   color: var(--tone);
 }
 p {
-  max-width: 480px;
+  max-width: 520px;
+  text-wrap: balance;
   overflow-wrap: anywhere;
 }
 </style>

@@ -12,6 +12,7 @@ export const icons = {
   energy: 'M5 20c1-6 4-9 9-11M6 16C4 8 10 4 20 4c0 10-4 15-12 13',
   audit: 'M6 3h9l4 4v14H6zM10 12h5M10 16h5',
   key: 'M4 16a4 4 0 1 0 8 0 4 4 0 0 0-8 0M11 13l9-9M16 8l3 3',
+  nodes: 'M9 3h6v6H9zM3 15h6v6H3zM15 15h6v6h-6zM12 9v3M6 15v-3h12v3',
   check: 'M5 13l4 4L19 7',
   close: 'M6 6l12 12M18 6L6 18',
   info: 'M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0M12 11v5M12 8h.01',

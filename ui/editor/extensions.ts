@@ -1,4 +1,4 @@
-import { autocompletion, closeBrackets, closeBracketsKeymap } from '@codemirror/autocomplete';
+import { autocompletion, closeBrackets, closeBracketsKeymap, insertBracket } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { bracketMatching, syntaxHighlighting } from '@codemirror/language';
 import { lintGutter, lintKeymap, type Diagnostic } from '@codemirror/lint';
@@ -12,6 +12,15 @@ export interface Fault {
   readonly message: string;
 }
 
+/** Left to itself, Chromium types over a selection by making inline styles, which the content security policy refuses. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, { state, dispatch }) {
+    if (inputType !== 'insertText' || !data || state.readOnly || state.selection.main.empty) return false;
+    dispatch(insertBracket(state, data) ?? state.update(state.replaceSelection(data), { userEvent: 'input.type' }));
+    return true;
+  },
+});
+
 /** Tab is left alone, so that the keyboard can always leave the editor. */
 export const editing = (label: string): Extension => [
   EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>('meta[name="csp-nonce"]')?.content ?? ''),
@@ -20,6 +29,7 @@ export const editing = (label: string): Extension => [
   lineNumbers(),
   highlightActiveLine(),
   history(),
+  typeOverSelection,
   bracketMatching(),
   closeBrackets(),
   autocompletion({ icons: false }),

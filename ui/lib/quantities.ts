@@ -49,3 +49,9 @@ export const words = (name: string): string => name.replace(/[-_]/g, ' ').replac
 
 export const some = (names: readonly string[], most = 4): string =>
   names.slice(0, most).join(', ') + (names.length > most ? ` and ${whole.format(names.length - most)} more` : '');
+
+/** A summary's first sentence says what; the rest says why. */
+export function sentences(text: string): { first: string; rest: string } {
+  const end = text.search(/(?<=\.)\s+(?=\p{Lu})/u);
+  return end < 0 ? { first: text, rest: '' } : { first: text.slice(0, end), rest: text.slice(end).trim() };
+}

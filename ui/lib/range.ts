@@ -19,7 +19,7 @@ export function useRange(defaultLast: string): TimeRange {
   const from = computed(() => String(route.query.from ?? `now-${defaultLast}`));
   const to = computed(() => String(route.query.to ?? 'now'));
   const go = (range: { from: string; to?: string }): void =>
-    void router.push({ query: { ...route.query, to: undefined, ...range } });
+    void router.push({ query: { ...route.query, from: range.from, to: range.to } });
   return reactive({
     from,
     to,

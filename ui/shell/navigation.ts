@@ -25,8 +25,11 @@ export const navigation: Readonly<Record<string, readonly Destination[]>> = {
   Review: [
     { to: '/backtest', label: 'Back-test', icon: 'history', key: 'b' },
     { to: '/energy', label: 'Energy', icon: 'energy', key: 'e' },
+  ],
+  Manage: [
     { to: '/audit', label: 'Audit trail', icon: 'audit', key: 'a' },
     { to: '/tokens', label: 'Tokens', icon: 'key', key: 't', role: 'admin' },
+    { to: '/nodes', label: 'Nodes', icon: 'nodes', key: 'n' },
   ],
 };
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { formatTime } from '../../../knowledge/model/format.js';
+import { UserError } from '../../../knowledge/model/user-error.js';
 import { readSiteSource } from '../../../knowledge/site/source.js';
 import { recordAudit } from '../../../knowledge/store/audit.js';
 import { siteJsonSchema } from '../../../plan/json-schema.js';
@@ -68,7 +69,19 @@ export const routes = [
     summary: 'Save a file and reload the site; 409 if the file has changed since the given revision',
     body: z.strictObject({ ...edit, revision: z.string(), reason: z.string().max(2000).optional() }),
     async handle({ context, actor, body: { file, text, revision, reason } }) {
-      const saved = saveSiteFile(context.site().source.root, file, text, revision);
+      const { root, revision: inForce } = context.site().source;
+      // Reloading from a folder that has fallen behind would undo what was changed through other nodes.
+      if (
+        readSiteFile(root, file).revision === revision &&
+        !context.siteFault() &&
+        readSiteSource(root).revision !== inForce
+      ) {
+        throw new UserError(
+          'This node’s folder differs from the site in force; update the folder, or wait for it to load.',
+          'conflict',
+        );
+      }
+      const saved = saveSiteFile(root, file, text, revision);
       const detail = { from: revision, to: saved.revision };
       await recordAudit(context.db, { actor: actor.name, action: 'site.edited', subject: file, reason, detail });
       await context.reloadSite(actor, reason);

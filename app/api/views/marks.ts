@@ -45,7 +45,7 @@ export async function marksOf(
         id: plan.id,
         time: formatTime(status.startedAt ?? plan.createdAt),
         until: status.startedAt === undefined ? undefined : formatTime(status.endedAt ?? to),
-        text: `${plan.summary} (${status.state.replace('-', ' ')})`,
+        text: `${plan.summary.replace(/\.$/, '')} (${status.state.replace('-', ' ')})`,
       })),
     ...rowsOf(deploys)
       .slice(-MOST_OF_EACH)

@@ -38,7 +38,7 @@ function firstToRunOut(findings: readonly Finding[]): { time: string; resource?:
 export function summarize(picture: Picture, service: SiteService, open: readonly Finding[]): ServiceSummary {
   const { name, mode } = service;
   const need = picture.needs.get(name);
-  const current = need?.fresh && isRecent(picture, name, need.time) ? need : undefined;
+  const current = need && need.load !== null && isRecent(picture, name, need.time) ? need : undefined;
   const [servers, serving] = [picture.fleet.serversOf(name), picture.fleet.serving(name)];
   const perServer = capacityPerServer(picture, name);
   const capacity = perServer === null ? null : perServer * capacityOf(serving);

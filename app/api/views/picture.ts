@@ -6,6 +6,7 @@ import { suggest } from '../../../knowledge/site/suggest.js';
 import { readNeeds } from '../../../knowledge/store/needs.js';
 import { readServerStates } from '../../../knowledge/store/servers.js';
 import { readSnapshots } from '../../../knowledge/store/snapshots.js';
+import { slackOf } from '../../../monitor/site.js';
 import type { WholeSite } from '../../../workflows/loop/site.js';
 import { SERVER_STATUS } from '../../analysis/health.js';
 import type { AppContext } from '../../context.js';
@@ -13,6 +14,8 @@ import type { AppContext } from '../../context.js';
 /** The fleet as it is now, from which most views are drawn. */
 export interface Picture {
   readonly now: number;
+  /** How far a healthy analysis may trail the clock. It waits for the service with the most slack. */
+  readonly delayMs: number;
   readonly site: WholeSite;
   readonly fleet: Fleet;
   readonly statuses: ReadonlyMap<string, ServerStatus>;
@@ -35,7 +38,8 @@ async function read({ db }: AppContext, site: WholeSite, now: number): Promise<P
   ]);
   const statuses = new Map<string, ServerStatus>();
   for (const { value } of snapshots) for (const status of value) statuses.set(status.server, status);
-  return { now, site, fleet: new Fleet(site, states), statuses, needs };
+  const delayMs = Math.max(0, ...Array.from(site.services.values(), slackOf)) + SAVING_DELAY_MS;
+  return { now, delayMs, site, fleet: new Fleet(site, states), statuses, needs };
 }
 
 /** Every open console asks every few seconds, so requests that come close together share one reading. */
@@ -55,10 +59,8 @@ export function serviceNamed(site: WholeSite, name: string): SiteService {
   return service;
 }
 
-export function isRecent({ now, site }: Picture, service: string, time: number): boolean {
-  const { interval, slack = 2 * interval } = site.services.get(service)!;
-  return now - time <= 3 * interval + slack + SAVING_DELAY_MS;
-}
+export const isRecent = ({ now, site, delayMs }: Picture, service: string, time: number): boolean =>
+  now - time <= 3 * site.services.get(service)!.interval + delayMs;
 
 /** A server's figures, unless they are old or it is off: a stale number would pass for a present one. */
 export function statusOf(picture: Picture, { name, service, state }: FleetServer): ServerStatus | undefined {

@@ -4,7 +4,7 @@ import type { History } from '../../../knowledge/history/history.js';
 import { formatTime } from '../../../knowledge/model/format.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import type { SeriesMark } from './marks.js';
-import { capacityPerServer, serviceNamed, type Picture } from './picture.js';
+import { capacityPerServer, serviceNamed, type Picture, type SiteService } from './picture.js';
 import { rowsWithGaps, stepFor } from './steps.js';
 
 type Values = readonly (number | null)[];
@@ -61,6 +61,25 @@ type SeriesColumn = (typeof seriesColumns)[number];
 const numbersOf = (batch: Batch, name: string): Float64Array =>
   (batch.columns[name] as Float64Array | undefined) ?? new Float64Array(batch.length).fill(NaN);
 
+/**
+ * The load of one server that the stored cost implies. The total over those reporting is only the fallback, since it is
+ * wrong for a step within which their number changed.
+ */
+function loadOfEach(stored: Batch, { design }: SiteService): Float64Array {
+  const quotient = (above: string, below: string, less = 0): Float64Array => {
+    const divisors = numbersOf(stored, below);
+    return numbersOf(stored, above).map((value, row) => (value - less) / divisors[row]!);
+  };
+  // Where the design has no idle CPU, the stored cost takes off a learned one, and so implies nothing.
+  const implied = [
+    quotient('cpu', 'cpu_cost', design.cpu?.idle ?? NaN),
+    quotient('memory', 'memory_cost', design.memory?.idle),
+  ];
+  return quotient('transactions', 'reporting').map(
+    (load, row) => implied.find((loads) => loads[row]! > 0 && loads[row]! < Infinity)?.[row] ?? load,
+  );
+}
+
 export async function serviceSeries(
   history: History,
   picture: Picture,
@@ -81,8 +100,7 @@ export async function serviceSeries(
   const column = (name: string): Float64Array => numbersOf(stored, name);
   const derived: Partial<Record<SeriesColumn, Float64Array>> = {};
   if (query.server === undefined) {
-    const reporting = column('reporting');
-    derived.transactions_per_server = column('transactions').map((total, row) => total / reporting[row]!);
+    derived.transactions_per_server = loadOfEach(stored, service);
   } else {
     derived.transactions_per_server = column('transactions');
     derived.capacity = column('time').map(

@@ -45,7 +45,7 @@ function whyUnanswered(
 ): string[] {
   if ((finding.silencedUntil ?? 0) > now) return [`The ${finding.kind} finding is silenced.`];
   const operations = operationsFor(site, finding);
-  if (operations.length === 0) return [`No operation answers a ${finding.kind} finding of this service.`];
+  if (operations.length === 0) return [`No operation answers the ${finding.kind} finding.`];
   const answer = plans.find(({ plan: { trigger } }) => trigger.kind === 'finding' && trigger.finding.id === finding.id);
   if (answer && isOpen(answer.status)) return [];
   const isLater = ({ operation, service, time }: Inaction): boolean =>

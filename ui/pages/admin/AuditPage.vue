@@ -80,6 +80,19 @@ function linkOf(entry: AuditView): string | undefined {
   padding-block: 9px;
   font-variant-numeric: tabular-nums;
 }
+.about {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 2px 10px;
+  align-items: baseline;
+  overflow-wrap: anywhere;
+}
+details {
+  margin-left: auto;
+}
+details[open] {
+  width: 100%;
+}
 @media (width < 1100px) {
   .entry-line {
     display: flex;

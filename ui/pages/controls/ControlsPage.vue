@@ -40,7 +40,7 @@ const tones = { breaker: 'bad', freeze: 'warn', hold: 'info', maintenance: 'info
             <span class="headline">{{ describe(control).text }}{{ control.reason ? `: ${control.reason}` : '' }}</span>
             <div class="row muted small">
               <span class="badge" :data-tone="tones[control.kind]">{{ words(control.kind) }}</span>
-              <span>Set {{ 'by' in control ? `by ${control.by}` : '' }} <TimeStamp :time="control.since" /> ·</span>
+              <span>Set {{ 'by' in control ? `by ${control.by}` : '' }} <TimeStamp :time="control.since" /></span>
               <span v-if="control.until">Ends <TimeStamp :time="control.until" /></span>
               <span v-else>No end is set</span>
             </div>

@@ -2,7 +2,7 @@
 import type { FindingView } from '../../../app/api/types.js';
 import TimeStamp from '../../components/TimeStamp.vue';
 import { findingLink, serviceLink } from '../../lib/links.js';
-import { words } from '../../lib/quantities.js';
+import { sentences, words } from '../../lib/quantities.js';
 import { causes, findingTones } from '../../lib/tones.js';
 import FindingActions from './FindingActions.vue';
 import FindingMarks from './FindingMarks.vue';
@@ -14,7 +14,12 @@ defineProps<{ findings: readonly FindingView[]; actions?: boolean }>();
   <ul class="rows">
     <li v-for="finding in findings" :key="finding.id" class="row">
       <div class="entry">
-        <RouterLink class="headline" :to="findingLink(finding.id)">{{ finding.summary }}</RouterLink>
+        <RouterLink class="headline clamped" :to="findingLink(finding.id)">{{
+          sentences(finding.summary).first
+        }}</RouterLink>
+        <p v-if="actions && sentences(finding.summary).rest" class="muted small clamped">
+          {{ sentences(finding.summary).rest }}
+        </p>
         <div class="row muted small">
           <span class="badge" :data-tone="finding.closed ? 'plain' : findingTones[finding.kind]">{{
             words(finding.kind)
@@ -23,7 +28,7 @@ defineProps<{ findings: readonly FindingView[]; actions?: boolean }>();
             {{ finding.service }}{{ finding.server ? ` / ${finding.server}` : '' }}
           </RouterLink>
           <span v-else-if="finding.source" class="name">{{ finding.source }}</span>
-          <span v-if="finding.cause">Cause: {{ causes[finding.cause].label.toLowerCase() }} ·</span>
+          <span v-if="finding.cause">Cause: {{ causes[finding.cause].label.toLowerCase() }}</span>
           <span>Opened <TimeStamp :time="finding.opened" /></span>
           <FindingMarks :finding="finding" />
         </div>

@@ -10,6 +10,7 @@ import { useLive } from '../../lib/live.js';
 import { some, words } from '../../lib/quantities.js';
 import { causes, findingTones, resources } from '../../lib/tones.js';
 import PlanList from '../plans/PlanList.vue';
+import { evidenceOf } from './evidence.js';
 import EvidenceChart from './EvidenceChart.vue';
 import FindingActions from './FindingActions.vue';
 import FindingMarks from './FindingMarks.vue';
@@ -88,7 +89,7 @@ function particularsOf({
       <div class="stack">
         <PanelCard title="Particulars"><FactList :facts="particularsOf(data)" /></PanelCard>
         <PanelCard v-if="Object.keys(data.evidence).length > 0" title="Evidence"
-          ><FactList :facts="data.evidence"
+          ><FactList :facts="evidenceOf(data)"
         /></PanelCard>
       </div>
     </div>

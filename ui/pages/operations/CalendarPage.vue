@@ -120,6 +120,9 @@ li {
   color: var(--accent);
   line-height: 1.35;
 }
+.firing strong {
+  display: block;
+}
 .past .firing {
   background: var(--sunken);
   color: var(--muted);
@@ -131,6 +134,9 @@ li {
   li {
     min-height: 0;
     padding: 12px 16px;
+  }
+  .firing strong {
+    display: inline;
   }
   .empty {
     display: none;

@@ -46,7 +46,7 @@ const chosen = computed(() => operations.data?.items.find(({ name }) => name ===
               <span>{{ operation.event.charAt(0).toUpperCase() + operation.event.slice(1) }}</span>
               <AppIcon name="arrow" :size="14" />
               <span>{{ operation.actions.join(', ') }}</span>
-              <span v-if="operation.next">· Next <TimeStamp :time="operation.next" /></span>
+              <span v-if="operation.next">Next <TimeStamp :time="operation.next" /></span>
             </p>
           </div>
           <div class="row">

@@ -22,7 +22,7 @@ const listed = computed(() =>
       <tr>
         <th>Service</th>
         <th>Headroom</th>
-        <th class="number wide-only">Load / capacity</th>
+        <th class="wide-only">Load / capacity</th>
         <th class="number wide-only">Serving</th>
         <th class="wide-only">Bottleneck</th>
         <th class="wide-only">Time left</th>
@@ -37,16 +37,22 @@ const listed = computed(() =>
             <span v-if="service.mode === 'shadow'" class="badge wide-only">Shadow</span>
           </div>
         </td>
-        <td class="headroom">
-          <div v-if="service.headroom !== null" class="meter" :data-tone="headroomTone(service.headroom)">
-            <strong class="toned">{{ share(service.headroom) }}</strong>
-            <span><i :style="{ width: share(Math.min(1, 1 - service.headroom)) }" /></span>
-          </div>
+        <td>
+          <strong v-if="service.headroom !== null" class="toned" :data-tone="headroomTone(service.headroom)">{{
+            share(service.headroom)
+          }}</strong>
           <span v-else-if="service.data === 'stale'" class="badge" data-tone="warn">No fresh data</span>
           <span v-else class="muted">{{ service.data === 'none' ? 'Not measured' : 'Learning' }}</span>
         </td>
-        <td class="number wide-only">
-          {{ shown(service.load, compact) }} <span class="muted">/ {{ shown(service.capacity, compact) }}</span>
+        <td class="load wide-only">
+          <div v-if="service.headroom !== null" class="meter" :data-tone="headroomTone(service.headroom)">
+            <span class="track"><i :style="{ width: share(Math.min(1, 1 - service.headroom)) }" /></span>
+            <span class="nowrap"
+              >{{ shown(service.load, compact) }}
+              <span class="muted">/ {{ shown(service.capacity, compact) }}</span></span
+            >
+          </div>
+          <span v-else class="muted">{{ shown(service.load, compact) }}</span>
         </td>
         <td class="number wide-only">
           {{ number(service.serving) }} <span class="muted">of {{ number(service.servers) }}</span>
@@ -83,17 +89,16 @@ const listed = computed(() =>
 </template>
 
 <style scoped>
-.headroom {
-  width: 22%;
-  min-width: 130px;
+.load {
+  width: 26%;
 }
 .meter {
   display: grid;
-  grid-template-columns: 44px 1fr;
-  gap: 6px;
+  grid-template-columns: minmax(40px, 1fr) 104px;
+  gap: 10px;
   align-items: center;
 }
-.meter span {
+.track {
   height: 6px;
   overflow: hidden;
   border-radius: 3px;
@@ -102,7 +107,7 @@ const listed = computed(() =>
 .meter i {
   display: block;
   height: 100%;
-  background: var(--tone);
+  background: var(--tone-fill);
   transition: width 0.4s;
 }
 </style>

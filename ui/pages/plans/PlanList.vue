@@ -4,20 +4,30 @@ import AppIcon from '../../components/AppIcon.vue';
 import TimeStamp from '../../components/TimeStamp.vue';
 import { planLink } from '../../lib/links.js';
 import { some, words } from '../../lib/quantities.js';
-import { planTones } from '../../lib/tones.js';
+import { causes, planTones } from '../../lib/tones.js';
 
 defineProps<{ plans: readonly PlanListing[] }>();
+
+function gistOf({ cause, impact }: PlanListing): string {
+  const [only] = impact.length === 1 ? impact : [];
+  const serving =
+    only &&
+    only.before.serving !== only.after.serving &&
+    `From ${only.before.serving} serving to ${only.after.serving}.`;
+  return [cause && `Cause: ${causes[cause].label.toLowerCase()}.`, serving].filter(Boolean).join(' ');
+}
 </script>
 
 <template>
   <ul class="rows">
     <li v-for="plan in plans" :key="plan.id" class="row">
       <div class="entry">
-        <RouterLink class="headline" :to="planLink(plan.id)">{{ plan.summary }}</RouterLink>
+        <RouterLink class="headline clamped" :to="planLink(plan.id)">{{ plan.summary }}</RouterLink>
+        <p v-if="plan.state === 'awaiting-approval' && gistOf(plan)" class="muted small">{{ gistOf(plan) }}</p>
         <div class="row muted small">
           <span class="badge" :data-tone="planTones[plan.state]">{{ words(plan.state) }}</span>
           <span class="name">{{ some(plan.services, 3) }}</span>
-          <span>{{ plan.operation }} ·</span>
+          <span>{{ plan.operation }}</span>
           <span v-if="plan.state === 'awaiting-approval'">Expires <TimeStamp :time="plan.approval.expiresAt" /></span>
           <span v-else>Made <TimeStamp :time="plan.createdAt" /></span>
         </div>

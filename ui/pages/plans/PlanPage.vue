@@ -29,12 +29,7 @@ const service = computed(() => finding.value?.service ?? plan.data?.services[0])
     <template v-if="plan.data" #badges
       ><span class="badge" :data-tone="planTones[plan.data.state]">{{ words(plan.data.state) }}</span></template
     >
-    <a
-      v-if="plan.data?.temporalUrl"
-      class="button wide-only"
-      :href="plan.data.temporalUrl"
-      target="_blank"
-      rel="noreferrer"
+    <a v-if="plan.data?.temporalUrl" class="button" :href="plan.data.temporalUrl" target="_blank" rel="noreferrer"
       >Open in Temporal<AppIcon name="external"
     /></a>
   </PageHeader>
@@ -110,6 +105,10 @@ const service = computed(() => finding.value?.service ?? plan.data?.services[0])
               <dt>Ended</dt>
               <dd><TimeStamp :time="data.endedAt" exact /></dd>
             </template>
+            <dt>Workflow</dt>
+            <dd>
+              <code>{{ data.id }}</code>
+            </dd>
             <dt>Digest</dt>
             <dd>
               <code>{{ data.digest }}</code>

@@ -1,9 +1,10 @@
 <script setup lang="ts">
+import { EditorView } from '@codemirror/view';
 import CodeEditor from '../../editor/CodeEditor.vue';
 import { cqlSupport } from '../../editor/languages.js';
 
 defineProps<{ text: string }>();
-const language = cqlSupport();
+const language = [cqlSupport(), EditorView.lineWrapping];
 </script>
 
 <template>

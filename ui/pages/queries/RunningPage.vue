@@ -8,7 +8,7 @@ import PanelCard from '../../components/PanelCard.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
 import { fileLink } from '../../lib/links.js';
 import { useLive } from '../../lib/live.js';
-import { bytes, compact, count } from '../../lib/quantities.js';
+import { bytes, compact, count, NOTHING } from '../../lib/quantities.js';
 import { useParameter } from '../../lib/url-state.js';
 import QueriesHeader from './QueriesHeader.vue';
 
@@ -16,6 +16,8 @@ const CqlText = defineAsyncComponent(() => import('./CqlText.vue'));
 const queries = useLive<Page<QueryView>>('/queries', 5000);
 const name = useParameter('query');
 const chosen = computed(() => queries.data?.items.find((query) => query.name === name.value));
+const queriesFirst = (all: readonly QueryView[]): QueryView[] =>
+  all.toSorted((a, b) => Number(a.kind !== 'query') - Number(b.kind !== 'query'));
 </script>
 
 <template>
@@ -36,7 +38,7 @@ const chosen = computed(() => queries.data?.items.find((query) => query.name ===
           </tr>
         </thead>
         <tbody>
-          <tr v-for="(query, index) in data.items" :key="index">
+          <tr v-for="(query, index) in queriesFirst(data.items)" :key="index">
             <td class="query">
               <RouterLink :to="{ query: { query: query.name } }">{{ query.name }}</RouterLink>
               <span v-if="query.kind !== 'query'" class="badge">{{ query.kind }}</span>
@@ -48,9 +50,9 @@ const chosen = computed(() => queries.data?.items.find((query) => query.name ===
               }}</RouterLink>
               <span v-else class="muted">{{ query.origin }}</span>
             </td>
-            <td class="number">{{ compact(query.rowsInPerSecond) }}</td>
-            <td class="number wide-only">{{ compact(query.rowsOutPerSecond) }}</td>
-            <td class="number">{{ bytes(query.memoryBytes) }}</td>
+            <td class="number">{{ query.kind === 'query' ? compact(query.rowsInPerSecond) : NOTHING }}</td>
+            <td class="number wide-only">{{ query.kind === 'query' ? compact(query.rowsOutPerSecond) : NOTHING }}</td>
+            <td class="number">{{ query.kind === 'query' ? bytes(query.memoryBytes) : NOTHING }}</td>
           </tr>
         </tbody>
       </table>

@@ -4,12 +4,13 @@ import type { Backtest, BacktestSeries, PolicyName } from '../../../app/api/type
 import type { Chart, TimeAxis } from '../../charts/chart.js';
 import TimeChart from '../../charts/TimeChart.vue';
 import EmptyState from '../../components/EmptyState.vue';
+import NoticeBar from '../../components/NoticeBar.vue';
 import PanelCard from '../../components/PanelCard.vue';
 import ServiceSelect from '../../components/ServiceSelect.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
 import { path, withQuery } from '../../lib/api.js';
 import { useLive } from '../../lib/live.js';
-import { compact, fineShare, kilowattHours, money, number, share, shown } from '../../lib/quantities.js';
+import { compact, count, fineShare, kilowattHours, money, number, share, shown } from '../../lib/quantities.js';
 import { dateOf, HOUR } from '../../lib/time.js';
 import { useForm, useParameter } from '../../lib/url-state.js';
 import ReviewHeader from './ReviewHeader.vue';
@@ -58,10 +59,10 @@ function plot(title: string, { times, demand, capacity }: BacktestSeries): { cha
         <option v-for="days in [7, 14, 30, 90]" :key="days" :value="`now-${days}d`">{{ days }} days</option>
       </select>
     </label>
-    <label class="field">What if load grows by <input v-model.trim="fields.growth" placeholder="40%" /></label>
-    <label class="field">Unserved, at most <input v-model.trim="fields.unserved" placeholder="0.1%" /></label>
-    <label class="field">Servers in reserve <input v-model.trim="fields.reserve" placeholder="1" /></label>
-    <label class="field">Boot time <input v-model.trim="fields.boot" placeholder="5m" /></label>
+    <label class="field">What if load grows by <input v-model.trim="fields.growth" placeholder="Such as 40%" /></label>
+    <label class="field">Unserved, at most <input v-model.trim="fields.unserved" placeholder="Such as 0.1%" /></label>
+    <label class="field">Servers in reserve <input v-model.trim="fields.reserve" placeholder="Such as 2" /></label>
+    <label class="field">Boot time <input v-model.trim="fields.boot" placeholder="Such as 5m" /></label>
     <button class="button primary">Replay</button>
   </form>
   <EmptyState v-if="!route" class="surface" title="Choose a service to replay" icon="history">
@@ -69,6 +70,10 @@ function plot(title: string, { times, demand, capacity }: BacktestSeries): { cha
     own value.
   </EmptyState>
   <WhenLoaded v-else v-slot="{ data }" :live="backtest">
+    <NoticeBar v-if="data.operations.length > 0">
+      Headroom’s figures are for the site’s own operations ({{ data.operations.join(', ') }}), so it adds and removes
+      servers only where they do.
+    </NoticeBar>
     <PanelCard
       title="Policies"
       :about="`${dateOf(data.from)} to ${dateOf(data.to)}; at most ${fineShare(data.objective)} may go unserved`"
@@ -116,6 +121,9 @@ function plot(title: string, { times, demand, capacity }: BacktestSeries): { cha
     <PanelCard title="How to read this">
       <ul class="bullets">
         <li>Waste is powered server time above the fewest servers that would have carried each minute’s demand.</li>
+        <li v-for="(times, guard) in data.guards" :key="guard">
+          The {{ guard }} guard held servers back {{ count(times, 'time') }}.
+        </li>
         <li v-for="note in data.notes" :key="note">{{ note }}</li>
       </ul>
     </PanelCard>

@@ -47,12 +47,14 @@ function plot({ service, daily_peaks: past, forecast, capacity }: ServiceReview)
 <template>
   <ReviewHeader :result="review.data && route" />
   <form class="surface questions" @submit.prevent="submit">
-    <label class="field">What if load grows, a year, by <input v-model.trim="fields.growth" placeholder="40%" /></label>
     <label class="field"
-      >Each transaction costs more by <input v-model.trim="fields.cost_change" placeholder="15%"
+      >What if load grows, a year, by <input v-model.trim="fields.growth" placeholder="Such as 40%"
     /></label>
     <label class="field"
-      >We lose the largest <input v-model.trim="fields.lose" placeholder="rack, or another label"
+      >Each transaction costs more by <input v-model.trim="fields.cost_change" placeholder="Such as 15%"
+    /></label>
+    <label class="field"
+      >We lose the largest <input v-model.trim="fields.lose" placeholder="A label, such as rack"
     /></label>
     <button class="button primary">Work it out</button>
   </form>

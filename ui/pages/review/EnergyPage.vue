@@ -57,7 +57,7 @@ function byDay({ days, from, to }: EnergyLedger): { chart: Chart; axis: TimeAxis
       />
       <StatTile label="Server-hours off" :value="number(data.off_hours)" />
     </div>
-    <EmptyState v-if="data.services.length === 0" class="surface" title="Nothing was saved in this range" icon="energy">
+    <EmptyState v-if="data.days.length === 0" class="surface" title="Nothing was saved in this range" icon="energy">
       The ledger counts the time for which a plan has kept a server off. Give servers their <code>watts</code>, and add
       an <RouterLink to="/operations">operation</RouterLink> that turns spare ones off.
     </EmptyState>
@@ -76,7 +76,7 @@ function byDay({ days, from, to }: EnergyLedger): { chart: Chart; axis: TimeAxis
             </tr>
           </thead>
           <tbody>
-            <tr v-for="line in data.services" :key="line.service">
+            <tr v-for="line in data.services.filter(({ off_hours }) => off_hours > 0)" :key="line.service">
               <td>
                 <RouterLink class="name" :to="serviceLink(line.service)">{{ line.service }}</RouterLink>
               </td>

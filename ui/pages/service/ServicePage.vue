@@ -85,7 +85,7 @@ const events = computed(() =>
             <span class="muted"
               ><i class="swatch" :style="{ background: `var(--chart-${event.hue})` }" /> {{ words(event.type) }}</span
             >
-            <RouterLink v-if="event.to" :to="event.to">{{ event.text }}</RouterLink>
+            <RouterLink v-if="event.to" class="headline" :to="event.to">{{ event.label }}</RouterLink>
             <span v-else>{{ event.text }}</span>
             <TimeStamp class="muted small" :time="event.time" exact />
           </li>

@@ -2,7 +2,7 @@ import type { SeriesMark, ServiceSeries } from '../../../app/api/types.js';
 import { hasData, type Chart, type Mark, type TimeAxis } from '../../charts/chart.js';
 import type { Hue } from '../../charts/palette.js';
 import { findingLink, planLink } from '../../lib/links.js';
-import { bytes, compact, percent, seconds } from '../../lib/quantities.js';
+import { bytes, compact, percent, seconds, sentences } from '../../lib/quantities.js';
 import { resources } from '../../lib/tones.js';
 
 export type CostResource = 'cpu' | 'memory';
@@ -12,7 +12,13 @@ export const markHues: Record<SeriesMark['type'], Hue> = { finding: 'amber', pla
 
 export function markOf({ type, id, time, until, text }: SeriesMark): Mark {
   const to = id === undefined ? undefined : type === 'plan' ? planLink(id) : findingLink(id);
-  return { time: Date.parse(time), until: until ? Date.parse(until) : undefined, label: text, hue: markHues[type], to };
+  return {
+    time: Date.parse(time),
+    until: until ? Date.parse(until) : undefined,
+    label: sentences(text).first,
+    hue: markHues[type],
+    to,
+  };
 }
 
 export const axisOf = ({ from, to, times, marks }: ServiceSeries): TimeAxis => ({
