@@ -29,7 +29,9 @@ afterAll(() => server?.stop());
 
 test('a Temporal that does not answer, and a namespace that is missing, each give one clear message', async () => {
   const address = `127.0.0.1:${await freePort()}`;
-  await expect(connectToTemporal({ address }, 500)).rejects.toThrow(`Temporal at ${address} cannot be reached`);
+  await expect(connectToTemporal({ address }, PATIENCE_MS)).rejects.toThrow(
+    `Temporal at ${address} cannot be reached (connect ECONNREFUSED ${address})`,
+  );
   await expect(connectToTemporal({ address: server.address, namespace: 'absent' }, PATIENCE_MS)).rejects.toThrow(
     'has no namespace "absent"',
   );
@@ -90,8 +92,8 @@ describeWith(['openssl'], 'a cluster behind TLS', () => {
     });
     await expect(connectToTemporal(temporal, PATIENCE_MS)).rejects.toThrow("refused Headroom's credentials");
     vi.stubEnv('TEMPORAL_API_KEY', 'right');
-    await expect(connectToTemporal({ ...temporal, tls: { serverName: 'localhost' } }, 1000)).rejects.toThrow(
-      'cannot be reached',
+    await expect(connectToTemporal({ ...temporal, tls: { serverName: 'localhost' } }, PATIENCE_MS)).rejects.toThrow(
+      /cannot be reached.*self-signed certificate/,
     );
 
     const { db } = await emptyStore();

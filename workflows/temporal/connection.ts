@@ -5,7 +5,7 @@ import { readSecret } from '../../knowledge/site/secret.js';
 import type { TemporalSettings } from './settings.js';
 
 export const TASK_QUEUE = 'headroom';
-const CONNECT_TIMEOUT_MS = 4000;
+const CONNECT_TIMEOUT_MS = 5000;
 const grpcStatus = { notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
 
 /** What both the client and the worker connect with. */
@@ -49,7 +49,7 @@ function explain(error: unknown, address: string, namespace: string): string {
       return `Temporal at ${address} refused Headroom's credentials; check TEMPORAL_API_KEY or the client certificate.`;
     default:
       return (
-        `Temporal at ${address} cannot be reached (${fault?.details ?? messageOf(error)}); check that it is running ` +
+        `Temporal at ${address} cannot be reached (${fault?.details.replace(/^.*Last error: (Error: )?|\.? Resolution note: $/g, '') ?? messageOf(error)}); check that it is running ` +
         "and that the TLS settings match it, or give no address to use Headroom's own server."
       );
   }
@@ -63,18 +63,18 @@ export async function connectToTemporal(
   const { address, namespace = 'default' } = settings;
   const apiKey = settings.apiKey && (await readSecret(settings.apiKey, process.cwd()));
   const endpoint = { address, tls: await tlsConfig(settings), apiKey };
-  let connection: Connection | undefined;
+  const options = { ...endpoint, metadata: { 'temporal-namespace': namespace } };
+  let probe: Connection | undefined;
   try {
-    const opened = (connection = Connection.lazy({
-      ...endpoint,
-      metadata: { 'temporal-namespace': namespace },
-      // gRPC would otherwise wait up to two minutes before it notices that the server is back.
-      channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
-    }));
+    // Without the client's retries, whose last error would hide the first.
+    const opened = (probe = Connection.lazy({ ...options, interceptors: [] }));
     await opened.withDeadline(Date.now() + timeoutMs, () => opened.workflowService.describeNamespace({ namespace }));
-    return { client: new Client({ connection, namespace }), endpoint, namespace };
   } catch (error) {
-    await connection?.close();
     throw new UserError(explain(error, address, namespace), 'unavailable', { cause: error });
+  } finally {
+    await probe?.close();
   }
+  // gRPC would otherwise wait up to two minutes before it notices that the server is back.
+  const connection = Connection.lazy({ ...options, channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 } });
+  return { client: new Client({ connection, namespace }), endpoint, namespace };
 }

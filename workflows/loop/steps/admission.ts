@@ -15,7 +15,7 @@ const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'break
 /** Drops the job's server from the plan, and puts it back in service if the plan took it out. */
 export function giveBack(run: StepRun, job: Job, reason: string): void {
   const mayBeOff = job.procedure === 'turn-off' && job.changed;
-  const isOut = mayBeOff || run.status.resting.includes(job.server!);
+  const isOut = mayBeOff || run.hasTakenOut(job.server);
   run.end(job, 'skipped', reason);
   if (run.undoing || !isOut) return;
   run.progress.jobs.push(

@@ -49,15 +49,18 @@ function sweep(run: StepRun): void {
 
 function dueJobs(run: StepRun): Job[] {
   const { now } = run.desk;
+  // A task that must not be repeated is marked only when it can start at once. Each round stores the whole step, so a
+  // very large one takes larger rounds.
+  const most = run.step.action === 'run' ? PARALLEL_CALLS : Math.max(JOBS_PER_ROUND, run.progress.jobs.length / 8);
   const due: Job[] = [];
-  for (const job of run.open) {
-    if (job.dueAt > now) continue;
+  // The longest overdue go first, or polling the first servers could keep the last from ever starting.
+  for (const job of run.open.sort((a, b) => a.dueAt - b.dueAt)) {
+    if (job.dueAt > now) break;
     if (now - job.dueAt > OUTAGE_MS) job.deadline += now - job.dueAt;
     job.dueAt = now;
     while (job.state === 'open' && phaseOf(job).needed?.(run.setting(job)) === false) run.advance(job);
     if (job.state === 'open') due.push(job);
-    // A task that must not be repeated is marked only when it can start at once.
-    if (due.length === (run.step.action === 'run' ? PARALLEL_CALLS : JOBS_PER_ROUND)) break;
+    if (due.length >= most) break;
   }
   return due;
 }

@@ -37,6 +37,7 @@ export class StepRun {
   readonly #gone = new Set<string>();
   readonly #changes: ServerChange[] = [];
   #pool: PoolView | undefined;
+  #drained: Set<string> | undefined;
 
   constructor(
     readonly desk: Desk,
@@ -57,6 +58,20 @@ export class StepRun {
     const server = name === undefined ? undefined : this.desk.fleet.server(name);
     const state = server && this.#states.get(server.name);
     return state ? { ...server, state } : server;
+  }
+
+  /** Whether the server is on, and out of service because this plan drained it. */
+  hasTakenOut(name: string | undefined): boolean {
+    const { changes } = this.desk.cms;
+    this.#drained ??= new Set(
+      changes.flatMap(({ plan, action, server }) => (plan === this.plan.id && action === 'drain' ? server : [])),
+    );
+    const state = this.server(name)?.state;
+    return (
+      state?.power === 'on' &&
+      state.traffic !== 'joined' &&
+      (this.#drained.has(state.name) || this.status.resting.includes(state.name))
+    );
   }
 
   setting(job: Job): Setting {
@@ -96,11 +111,12 @@ export class StepRun {
   /** Stores that the job's changing call is about to be made. */
   commit(job: Job): void {
     const isRepeat = job.calling || job.failures > 0;
-    if (!isRepeat) this.noteChange(job.server, removalIn[job.phase]);
+    const wasDrained = job.procedure === 'drain' && job.memo.traffic === 'drained';
+    if (!isRepeat && !wasDrained) this.noteChange(job.server, removalIn[job.phase]);
     job.changed = job.calling = true;
     if (job.server === undefined || this.undoing) return;
     this.status.resting = this.status.resting.filter((name) => name !== job.server);
-    if (job.procedure === 'drain' && job.memo.traffic !== 'drained') this.status.resting.push(job.server);
+    if (job.procedure === 'drain' && !wasDrained) this.status.resting.push(job.server);
   }
 
   /** Moves to the job's next phase, or ends it. */

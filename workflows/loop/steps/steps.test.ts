@@ -152,6 +152,16 @@ describe('shrinking', () => {
     expect(shop.effects('turn-off', 'join').sort()).toEqual(['join web5', 'turn-off web6']);
   });
 
+  test('a server that a guard keeps after a task has run on it serves again', async () => {
+    const retire = byHand('retire', 'drain: web6', 'run: { on: web6, ssh: [flush] }', 'wait: 10m', 'turn-off: web6');
+    const shop = await sixWithFourNeeded({ drainMs: 0 }, shopSite(retire));
+    await shop.need(4);
+    const { status } = await shop.run('retire', MINUTE);
+    await shop.need(6, 10 * MINUTE);
+    expect(shop.effects()).toEqual(['drain web6', 'run web6', 'join web6']);
+    expect(status.state).toBe('blocked');
+  });
+
   test('a veto does not set off an endless round of drains', async () => {
     const shop = await sixWithFourNeeded({ drainMs: 0 }, shopSite(shrink(), { service: hooks }));
     shop.world.fail({ action: 'before_off' }, 'failed', Infinity);
