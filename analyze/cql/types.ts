@@ -1,4 +1,5 @@
 import type { Batch, Row, Value } from './batch.js';
+import type { StreamFunctionDefinition } from './stream-functions/definition.js';
 
 export type ColumnType = 'integer' | 'double' | 'boolean' | 'text' | 'timestamp';
 
@@ -19,6 +20,7 @@ export interface EngineOptions {
   readonly refuseUnbounded?: boolean;
   readonly aggregates?: Readonly<Record<string, AggregateDefinition>>;
   readonly functions?: Readonly<Record<string, FunctionDefinition>>;
+  readonly streamFunctions?: Readonly<Record<string, StreamFunctionDefinition>>;
   /** Gets the rows that came after their instant had closed. */
   readonly onLate?: (stream: string, rows: Row[]) => void;
   /** Gets the name of a query with a budget as it starts to run, and undefined when none is running: for a watchdog. */

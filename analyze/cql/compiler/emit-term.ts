@@ -53,7 +53,8 @@ export const readsTexts = (term: CallTerm): boolean =>
 export const encode = (value: Value | undefined, dictionary: Dictionary): number =>
   typeof value === 'string' ? dictionary.code(value) : Number(value ?? NaN);
 
-function literal(kernel: Kernel, value: Value): number {
+/** A literal's double. A string's code is kept from being swept. */
+export function literal(kernel: Kernel, value: Value): number {
   const encoded = encode(value, kernel.dictionary);
   if (typeof value === 'string') kernel.pinned.push(encoded);
   return encoded;

@@ -215,6 +215,7 @@ export class Catalog {
       fingerprint: digest(
         [...reads].map(({ fingerprint }) => fingerprint),
         customs.map(({ size, version, takesNulls, remove }) => [size, version, takesNulls, !remove]),
+        binder.streamFunctionVersions,
       ),
       blame: binder.unwindowed[0] ?? statement.name.span,
     };

@@ -7,7 +7,7 @@ import type { RestoreReport } from '../types.js';
 import type { Catalog, Entry } from './catalog.js';
 
 /** It changes whenever the layout of any state does. */
-const MAGIC = Buffer.from('headroom-cql 2\n');
+const MAGIC = Buffer.from('headroom-cql 3\n');
 const CHECKSUM_BYTES = 20;
 
 export interface Checkpoint {

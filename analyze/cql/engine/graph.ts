@@ -1,4 +1,5 @@
 import type { Operator, Port, Setting, View } from '../operators/operator.js';
+import { Route } from '../operators/route.js';
 import { Shed } from '../operators/shed.js';
 import { plain, streamViewOf, type Builder } from '../planner/feed.js';
 import type { Named } from '../planner/plan.js';
@@ -14,6 +15,8 @@ export function portsBelow(root: Port, isBoundary: (port: Port) => boolean): Set
   for (const port of ports) for (const input of port.owner.inputs) if (!isBoundary(input.port)) ports.add(input.port);
   return ports;
 }
+
+const originOf = (port: Port): Port => (port.owner instanceof Route ? originOf(port.owner.inputs[0]!.port) : port);
 
 const SWEEP_FLOOR_BYTES = 4 << 20;
 
@@ -68,9 +71,11 @@ export class Graph {
     for (const port of ports) port.isRead = read.has(port);
     for (const operator of this.operators) {
       operator.retain?.(ports);
-      for (const input of operator.inputs)
-        if (input.port.owner instanceof StreamSource)
-          for (const term of [...input.where, ...operator.termsOf(input)]) noteUses(read.get(input.port)!, term);
+      for (const input of operator.inputs) {
+        const origin = originOf(input.port);
+        if (origin.owner instanceof StreamSource)
+          for (const term of [...input.where, ...operator.termsOf(input)]) noteUses(read.get(origin)!, term);
+      }
     }
     for (const operator of this.operators)
       if (operator instanceof StreamSource) operator.setUses(read.get(operator.output) ?? new Map());

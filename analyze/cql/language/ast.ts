@@ -53,9 +53,17 @@ export interface Window {
 
 export type JoinType = 'inner' | 'left' | 'right' | 'full';
 
+export interface StreamCall {
+  readonly kind: 'function';
+  readonly name: Name;
+  readonly inputs: readonly FromSource[];
+  readonly named: readonly { readonly name: Name; readonly value: Expression }[];
+  readonly span: Span;
+}
+
 export interface FromSource {
   readonly kind: 'source';
-  readonly source: Name | Query;
+  readonly source: Name | Query | StreamCall;
   readonly alias: Name | undefined;
   readonly window: Window | undefined;
   readonly span: Span;

@@ -151,8 +151,7 @@ function parsePrimary(tokens: Tokens): Expression {
 function parseNumber(tokens: Tokens): Literal {
   const first = tokens.next();
   const after = tokens.peek();
-  // MIN and the like are also common aliases, so only the full words make a duration here.
-  const unit = /^(MIN|SEC|MS)$/.test(after.tag) && after.start > first.end ? undefined : unitMs(after.tag);
+  const unit = unitMs(after.tag);
   if (unit !== undefined) {
     tokens.next();
     return literal(scaled(Number(first.text), unit), 'double', tokens.since(first));

@@ -1,5 +1,6 @@
 import { CqlError } from '../error.js';
 import type { From, JoinType, Matching, Name, Query, SelectItem, SetOperator, StreamOperator } from './ast.js';
+import type { FromSource, StreamCall } from './ast.js';
 import { parseExpression } from './parse-expression.js';
 import { parseWindow } from './parse-window.js';
 import { parseDuration } from './quantities.js';
@@ -105,10 +106,34 @@ function parseSource(tokens: Tokens): From {
   const isQuery = tokens.sees('(') || (STREAM_OPERATORS.includes(first.tag) && tokens.peek(1).tag === '(');
   if (tokens.sees('(') && tokens.seesName(1) && !STREAM_OPERATORS.includes(tokens.peek(1).tag))
     return tokens.parenthesized(() => parseJoins(tokens));
-  const source = isQuery ? parseOperand(tokens) : tokens.name('a stream, a table or a query');
+  const isCall = tokens.seesName() && tokens.peek(1).tag === '(';
+  const source = isQuery
+    ? parseOperand(tokens)
+    : isCall
+      ? parseStreamCall(tokens)
+      : tokens.name('a stream, a table or a query');
   const window = parseWindow(tokens);
   const alias = parseAlias(tokens);
   return { kind: 'source', source, alias, window: window ?? parseWindow(tokens), span: tokens.since(first) };
+}
+
+function parseStreamCall(tokens: Tokens): StreamCall {
+  const name = tokens.name('a stream function');
+  const inputs: FromSource[] = [];
+  const named: StreamCall['named'][number][] = [];
+  const parseArgument = (): void => {
+    if (tokens.peek(1).tag === '=>') {
+      const argument = tokens.name("an argument's name", true);
+      tokens.next();
+      return void named.push({ name: argument, value: parseExpression(tokens) });
+    }
+    const input = parseSource(tokens);
+    if (input.kind === 'join')
+      throw new CqlError(tokens.peek(-1), 'a join is not a stream', 'wrap it in ISTREAM(SELECT …)');
+    inputs.push(input);
+  };
+  tokens.parenthesized(() => tokens.list(parseArgument));
+  return { kind: 'function', name, inputs, named, span: tokens.since(name.span) };
 }
 
 function parseMatching(tokens: Tokens): Matching | undefined {

@@ -13,7 +13,7 @@ const MAX_TEXT_LENGTH = 4_000_000;
 const MAX_NESTING = 100;
 
 const PLAIN_TOKEN =
-  /(\s+|(?:--|\/\/).*)|([\p{L}_][\p{L}\p{M}\p{N}_$]*)|((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|<>|<=|>=|!=|==|\|\||!~|::|[-+*/%=<>()[\],;.:!~]/uy;
+  /(\s+|(?:--|\/\/).*)|([\p{L}_][\p{L}\p{M}\p{N}_$]*)|((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|=>|<>|<=|>=|!=|==|\|\||!~|::|[-+*/%=<>()[\],;.:!~]/uy;
 
 /** Words that are names only in quotes. Every other keyword is recognised by its place. */
 const RESERVED = new Set(

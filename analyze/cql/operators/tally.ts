@@ -1,5 +1,6 @@
 import { costOf, HASH_FIELDS, keysExtent } from '../planner/extent.js';
 import { Bag, asLeft, type Multiplicity } from '../runtime/bag.js';
+import { sameValues } from '../runtime/records.js';
 import { FIRST_COLUMN, SIGN, type Rows } from '../runtime/rows.js';
 import type { MemoryPart } from '../types.js';
 import { SimpleOperator, type Port, type Setting, type View } from './operator.js';
@@ -19,7 +20,17 @@ export type TallyKind = keyof typeof MULTIPLICITIES;
 export function countInstant(bag: Bag, side: number, rows: Rows, first: number, time: number): number {
   const { data, width } = rows;
   let row = first;
-  for (; rows.timeAt(row) <= time; row++) bag.count(data, row * width + FIRST_COLUMN, side, data[row * width + SIGN]!);
+  for (; rows.timeAt(row) <= time; row++) {
+    const at = row * width;
+    // An update that changed no column here cancels out, and needs no hashing.
+    const cancels =
+      data[at + SIGN]! < 0 &&
+      rows.timeAt(row + 1) <= time &&
+      data[at + width + SIGN]! > 0 &&
+      sameValues(data, at + FIRST_COLUMN, data, at + width + FIRST_COLUMN, width - FIRST_COLUMN);
+    if (cancels) row++;
+    else bag.count(data, at + FIRST_COLUMN, side, data[at + SIGN]!);
+  }
   return row;
 }
 

@@ -4,6 +4,7 @@ import { builtinNames, builtins, checkArity } from '../functions/builtins.js';
 import { arityOf, parameterAt, type Parameter, type ScalarFunction, type ValueType } from '../functions/scalar.js';
 import { textOf, type Call, type Expression } from '../language/ast.js';
 import { parseTimestamp } from '../language/quantities.js';
+import type { StreamFunctionDefinition } from '../stream-functions/definition.js';
 import type { AggregateDefinition } from '../types.js';
 import type { Scope } from './scope.js';
 import { call, conjuncts, constant, type Term } from './term.js';
@@ -12,6 +13,8 @@ import { call, conjuncts, constant, type Term } from './term.js';
 export interface Library {
   readonly scalars: ReadonlyMap<string, ScalarFunction>;
   readonly aggregates: ReadonlyMap<string, AggregateDefinition>;
+  /** With the built-in ones. */
+  readonly streamFunctions: ReadonlyMap<string, StreamFunctionDefinition>;
 }
 
 /** Gives the meaning of the expressions that it knows, and leaves the others to be taken apart. */

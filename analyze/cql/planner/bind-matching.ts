@@ -16,7 +16,7 @@ interface Condition {
 }
 
 export const nameOfSource = ({ alias, source }: FromSource): string | undefined =>
-  alias?.text ?? ('text' in source ? source.text : undefined);
+  alias?.text ?? ('text' in source ? source.text : source.kind === 'function' ? source.name.text : undefined);
 
 function sourcesOf(from: From, matching: Matching): FromSource[] {
   if (from.kind === 'source') return [from];

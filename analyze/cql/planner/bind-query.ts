@@ -1,6 +1,6 @@
 import { CqlError, type Span } from '../error.js';
 import { textOf, type Expression, type From, type FromJoin, type FromSource, type Name } from '../language/ast.js';
-import type { Query, QueryStatement, Select, SelectItem, WindowShape } from '../language/ast.js';
+import type { Query, QueryStatement, Select, SelectItem, StreamCall, WindowShape } from '../language/ast.js';
 import {
   bind,
   bindCondition,
@@ -13,6 +13,7 @@ import {
 } from './bind-expression.js';
 import { Grouping } from './bind-grouping.js';
 import { bindMatching, nameOfSource, type Bound } from './bind-matching.js';
+import { bindStreamFunction, findStreamFunction } from './bind-stream-function.js';
 import { Subqueries } from './bind-subquery.js';
 import {
   asRelation,
@@ -43,6 +44,7 @@ const SET_OPERATORS = {
 /** Checks one statement's names and types, and gives its plan. */
 export class QueryBinder {
   readonly customAggregates = new Set<string>();
+  readonly streamFunctionVersions: (number | undefined)[] = [];
   /** The streams that are read without a bounded window, to blame for unbounded memory. */
   readonly unwindowed: Span[] = [];
   private readonly bound = new Map<From, Bound>();
@@ -188,10 +190,8 @@ export class QueryBinder {
 
   private unwindowedSource(from: FromSource): Bound {
     const { source } = from;
-    const named = 'text' in source ? this.find(source) : undefined;
-    const result = named
-      ? { plan: scan(named), names: named.columns.map(({ name }) => name) }
-      : this.query(source as Query);
+    const result =
+      'text' in source ? this.named(source) : source.kind === 'function' ? this.apply(source) : this.query(source);
     const plan = asResult(result.plan);
     const columns = result.names.map((name, index) => ({
       source: nameOfSource(from),
@@ -199,6 +199,20 @@ export class QueryBinder {
       term: plan.fields[index]!,
     }));
     return { plan, scope: new Scope(columns) };
+  }
+
+  private named(name: Name): Result {
+    const named = this.find(name);
+    return { plan: scan(named), names: named.columns.map((column) => column.name) };
+  }
+
+  private apply(call: StreamCall): Result {
+    this.streamFunctionVersions.push(findStreamFunction(call, this.library).version);
+    return bindStreamFunction(
+      call,
+      call.inputs.map((input) => this.unwindowedSource(input)),
+      this.library,
+    );
   }
 
   private join(from: FromJoin): Bound {

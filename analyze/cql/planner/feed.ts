@@ -1,6 +1,7 @@
 import type { WindowShape } from '../language/ast.js';
 import type { Operator, Port, Setting, View } from '../operators/operator.js';
 import { Project } from '../operators/project.js';
+import { Route } from '../operators/route.js';
 import { RowWindow } from '../operators/row-window.js';
 import { Tally } from '../operators/tally.js';
 import { TimeWindow } from '../operators/time-window.js';
@@ -77,6 +78,21 @@ export function narrowed(feed: Feed, where: readonly Term[], terms: readonly Ter
     terms: substituteAll(terms, feed.terms),
     isNet: feed.isNet && isWhole,
   };
+}
+
+/** Hands one of a stream's conditions of the form `column = constant` to a `Route`, which other queries share. */
+export function routed(builder: Builder, feed: Feed): Feed {
+  const equalities = feed.where.flatMap((condition) => {
+    const sides = condition.kind === 'call' && condition.name === '=' ? condition.args : [];
+    const column = sides.find((side) => side.kind === 'field' && side.index >= FIRST_COLUMN);
+    const wanted = sides.find((side) => side.kind === 'constant');
+    return column && wanted && wanted.value !== null ? [{ condition, column, value: wanted.value }] : [];
+  });
+  const chosen = equalities.find(({ column }) => column.type === 'text') ?? equalities[0];
+  if (!chosen) return feed;
+  const view = { port: feed.port, where: [], terms: [chosen.column], extent: feed.extent };
+  const route = builder.add('route', [view], null, (setting) => new Route(setting, view));
+  return { ...feed, port: route.portFor(chosen.value), where: feed.where.filter((each) => each !== chosen.condition) };
 }
 
 export function projected(builder: Builder, view: View, asInsertions = false): Port {

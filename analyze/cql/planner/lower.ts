@@ -1,3 +1,4 @@
+import { Apply } from '../operators/apply.js';
 import { Match } from '../operators/match.js';
 import { Tally } from '../operators/tally.js';
 import { Union } from '../operators/union.js';
@@ -8,6 +9,7 @@ import {
   narrowed,
   plain,
   projected,
+  routed,
   streamViewOf,
   viewOf,
   type Builder,
@@ -60,6 +62,8 @@ export function lowerPlan(builder: Builder, root: Plan): Feed {
         return lowerSet(context, plan, where, terms);
       case 'stream':
         return narrowed(lowerStream(context, plan), where, terms);
+      case 'apply':
+        return narrowed(lowerApply(context, plan), where, terms);
       case 'match':
         return lowerMatch(context, plan, where, terms);
     }
@@ -90,13 +94,22 @@ function lowerWindow(
   columns[input.fields.length + 1] = arrival;
   const filter = substituteAll(where, columns);
   const isByCount = shape.kind === 'rows';
-  return {
+  return routed(builder, {
     port: stream.port,
     extent: stream.extent,
     where: isByCount ? stream.where : [...stream.where, ...filter],
     terms: substituteAll(terms, columns),
     window: { shape, partition: substituteAll(partition, columns), keep: isByCount ? filter : [] },
-  };
+  });
+}
+
+function lowerApply(
+  { builder, lower }: Lowering,
+  { title, identity, planned, inputs, terms, fields }: PlanOf<'apply'>,
+): Feed {
+  const views = inputs.map((input, index) => plain(builder, lower(input, [], terms[index]!)));
+  const { output } = builder.add('apply', views, identity, (setting) => new Apply(setting, views, title, planned));
+  return viewOf(output, fields, streamExtent(title));
 }
 
 function lowerSet(
@@ -155,7 +168,7 @@ function lowerMatch(
         all.filter((term) => isOf(step, term)),
         (index) => index - stepOf.indexOf(step),
       );
-    return lower(input, local(plan.steps[step]!.on), local(needed));
+    return routed(builder, lower(input, local(plan.steps[step]!.on), local(needed)));
   });
   const steps = plan.steps.map(({ name, negated }, step) => {
     const pairs = shared[step]!.map((term) =>

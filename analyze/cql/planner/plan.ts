@@ -3,6 +3,7 @@ import type { StreamOperator, WindowShape } from '../language/ast.js';
 import type { MatchStep } from '../operators/match.js';
 import type { View } from '../operators/operator.js';
 import type { TallyKind } from '../operators/tally.js';
+import type { StreamFunctionPlan } from '../stream-functions/definition.js';
 import type { ColumnInfo } from '../types.js';
 import { field, fieldsFor, type Term } from './term.js';
 
@@ -40,6 +41,16 @@ type Node =
       readonly operator: StreamOperator;
       readonly input: Plan;
       readonly master?: { readonly sources: readonly Named[]; readonly clocks: readonly number[] } | undefined;
+    }
+  | {
+      readonly kind: 'apply';
+      readonly title: string;
+      /** Equal for calls that do the same to equal inputs. */
+      readonly identity: unknown;
+      readonly planned: StreamFunctionPlan;
+      readonly inputs: readonly Plan[];
+      /** For each input, over its own fields: what the function gets of a row. */
+      readonly terms: readonly (readonly Term[])[];
     }
   | {
       readonly kind: 'match';
@@ -94,7 +105,7 @@ export const toStream = (operator: StreamOperator, input: Plan, master?: PlanOf<
 });
 
 export const isStream = (plan: Plan): boolean =>
-  plan.kind === 'scan' ? plan.source.yields === 'stream' : plan.kind === 'stream' || plan.kind === 'match';
+  plan.kind === 'scan' ? plan.source.yields === 'stream' : ['stream', 'match', 'apply'].includes(plan.kind);
 
 /** A stream stands for the relation of all its rows so far. */
 export const asRelation = (plan: Plan): Plan =>

@@ -84,7 +84,7 @@ export class QueryMaker {
       () =>
         `${this.number(from)} ${this.pick('IS NOT NULL', 'IS NULL', 'BETWEEN 0 AND 2', 'NOT IN (0, 1)', 'IN (1, 2, NULL)')}`,
       () =>
-        `${this.text(from)} ${this.pick("<> 'b'", "< 'c'", "LIKE 'a%'", "NOT IN ('a', 'x')", `>= ${this.text(from)}`)}`,
+        `${this.text(from)} ${this.pick("<> 'b'", "= 'a'", "= 'b'", "< 'c'", "LIKE 'a%'", "NOT IN ('a', 'x')", `>= ${this.text(from)}`)}`,
       () =>
         `${this.pick('', 'NOT')} (${this.condition(from)} ${this.pick('AND', 'OR', 'OR')} ${this.number(from)} > 0)`,
     );

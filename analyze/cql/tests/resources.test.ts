@@ -65,8 +65,22 @@ test('queries with one window share it, each with its own results', () => {
   );
 });
 
+test('queries that each ask for one value share a look-up', () => {
+  const keys = [...'abcdefgh'];
+  const engine = engineWith(Object.fromEntries(keys.map((k) => [k, `SELECT SUM(v) AS x FROM s WHERE k = '${k}'`])));
+  engine.push(
+    's',
+    many(16, (t) => ({ k: keys[t % 8] })),
+  );
+  engine.advance(7);
+  engine.unregister('a', 'b', 'c', 'd');
+  engine.advance(15);
+  expect(keys.slice(4).map((k) => engine.rows(k)[0].x)).toEqual([16, 18, 20, 22]);
+  expect(engine.explain('h').plan).toContain("Route k = 'h' (shared by 4 queries)");
+});
+
 test('filters follow their selectivity', () => {
-  const engine = engineWith({ q: "SELECT t FROM s WHERE v > 0 AND k = 'a'" });
+  const engine = engineWith({ q: "SELECT t FROM s WHERE v > 0 AND k <> 'b'" });
   const lines = watch(engine, 'q');
   const run = (first, row) => {
     engine.push(
@@ -76,8 +90,8 @@ test('filters follow their selectivity', () => {
     engine.advance(first + 39_999);
     return engine.explain('q').plan;
   };
-  expect(run(0, { k: 'b', v: 1 })).toContain("Filter k = 'a' AND v > 0");
-  expect(run(40_000, { k: 'a', v: 0 })).toContain("Filter v > 0 AND k = 'a'");
+  expect(run(0, { k: 'b', v: 1 })).toContain("Filter k <> 'b' AND v > 0");
+  expect(run(40_000, { k: 'a', v: 0 })).toContain("Filter v > 0 AND k <> 'b'");
   expect(lines).toHaveLength(80);
 });
 
