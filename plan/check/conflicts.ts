@@ -27,6 +27,14 @@ function timersCoincide(site: PlanSite, one: TimerEvent, other: TimerEvent): boo
     const shared = rare!.times.filter((time) => [...occurrences(site, frequent!.event, time, time + 1)].length > 0);
     return shared.length >= Math.min(2, Math.max(1, rare!.times.length));
   };
+  // In one zone, two daily timers meet only at the same time of day.
+  if (
+    one.kind === 'every' &&
+    other.kind === 'every' &&
+    calendarOf(site, one.calendar).zone === calendarOf(site, other.calendar).zone
+  ) {
+    return one.at.some((clock) => other.at.includes(clock)) && meet(one, other);
+  }
   // Holidays are slow to load, and the times of day usually settle it.
   const daily = (event: TimerEvent): TimerEvent => (event.kind === 'every' ? { ...event, every: ['day'] } : event);
   return meet(daily(one), daily(other)) && meet(one, other);
@@ -43,16 +51,32 @@ function canComeTogether(site: PlanSite, one: OperationEvent, other: OperationEv
 
 const isUnconditional = ({ branches }: Operation): boolean => branches[0]!.when === undefined;
 
-function* fights(site: PlanSite, name: string): Generator<SiteFault> {
+/** By server, the operations that could leave it so, in order of name. */
+type Index = ReadonlyMap<string, readonly string[]>;
+
+function indexOf(site: PlanSite, part: 'added' | 'leftOn'): Index {
+  const index = new Map<string, string[]>();
+  for (const name of Object.keys(site.operations).sort()) {
+    for (const server of reachOf(site, name)[part])
+      index
+        .set(server, index.get(server) ?? [])
+        .get(server)!
+        .push(name);
+  }
+  return index;
+}
+
+function* fights(site: PlanSite, name: string, adders: Index): Generator<SiteFault> {
   const operation = site.operations[name]!;
   const { event } = operation;
   const { added, removed } = reachOf(site, name);
   const path = ['operations', name, 'event'];
   if (!isUnconditional(operation)) return;
-  for (const [rivalName, rival] of Object.entries(site.operations)) {
+  for (const rivalName of new Set([...removed].flatMap((server) => adders.get(server) ?? []))) {
+    const rival = site.operations[rivalName]!;
     if (rivalName === name || !isUnconditional(rival)) continue;
     const contested = [...removed].filter((server) => reachOf(site, rivalName).added.has(server));
-    if (contested.length === 0 || !canComeTogether(site, event, rival.event)) continue;
+    if (!canComeTogether(site, event, rival.event)) continue;
     const message = `${name} takes out ${formatNames(contested, 3)} just when ${rivalName} brings them in; change the event or the servers of one`;
     yield { path, message };
   }
@@ -68,7 +92,7 @@ function* fights(site: PlanSite, name: string): Generator<SiteFault> {
 const runsUnattended = ({ event, approval }: Operation): boolean =>
   event.kind !== 'manual' && (approval.auto || approval.on_timeout === 'approve' || (approval.auto_up_to ?? 0) > 0);
 
-function* oneWayTrips(site: PlanSite, name: string): Generator<SiteFault> {
+function* oneWayTrips(site: PlanSite, name: string, wakers: Index): Generator<SiteFault> {
   const operation = site.operations[name]!;
   if (operation.permanent || operation.event.kind === 'manual') return;
   const fleet = declaredFleet(site);
@@ -76,8 +100,7 @@ function* oneWayTrips(site: PlanSite, name: string): Generator<SiteFault> {
     const { service, protected: isProtected } = fleet.server(server)!;
     return !isProtected && site.services.get(service)!.pool?.manage !== 'floor';
   });
-  const all = Object.keys(site.operations).sort();
-  const wakersOf = (server: string): string[] => all.filter((other) => reachOf(site, other).leftOn.has(server));
+  const wakersOf = (server: string): readonly string[] => wakers.get(server) ?? [];
   const stranded = stopped.filter((server) => wakersOf(server).length === 0);
   if (stranded.length > 0) {
     const message = `nothing reverses this: no operation starts ${formatNames(stranded, 3)} again; add one, or say "permanent: true"`;
@@ -94,8 +117,9 @@ function* oneWayTrips(site: PlanSite, name: string): Generator<SiteFault> {
 
 /** Operations that fight each other, and those that would leave servers off with nothing to wake them. */
 export function* conflictFaults(site: PlanSite): Generator<SiteFault> {
+  const [adders, wakers] = [indexOf(site, 'added'), indexOf(site, 'leftOn')];
   for (const name of Object.keys(site.operations)) {
-    yield* fights(site, name);
-    yield* oneWayTrips(site, name);
+    yield* fights(site, name, adders);
+    yield* oneWayTrips(site, name, wakers);
   }
 }

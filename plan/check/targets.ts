@@ -23,15 +23,29 @@ function serversFault(site: PlanSite, names: Names, word: string): string | unde
   return noSuch('server or condition', unknown, [...names.groups, ...site.servers.keys()]);
 }
 
+const labelIndexes = new WeakMap<PlanSite, Map<string, Set<string>>>();
+
+/** By label, the values that listed servers have. */
+function labelsOf(site: PlanSite): Map<string, Set<string>> {
+  if (!labelIndexes.has(site)) {
+    const index = new Map<string, Set<string>>();
+    for (const { labels } of site.servers.values()) {
+      for (const [label, value] of Object.entries(labels))
+        index.set(label, (index.get(label) ?? new Set<string>()).add(value));
+    }
+    labelIndexes.set(site, index);
+  }
+  return labelIndexes.get(site)!;
+}
+
 function labelFault(site: PlanSite, names: Names, label: string, word: string): string | undefined {
+  const values = labelsOf(site).get(label);
+  if (values?.has(word)) return undefined;
   // Nothing says which labels a pool's members will have.
-  if ([...site.services.values()].some(({ pool }) => pool))
-    return isReference(word) ? names.reference(word) : undefined;
-  const all = [...new Set(Array.from(site.servers.values(), ({ labels }) => labels))];
-  const values = new Set(all.flatMap((labels) => (Object.hasOwn(labels, label) ? labels[label]! : [])));
-  if (values.size === 0) return noSuch('label', label, new Set(all.flatMap((labels) => Object.keys(labels))));
+  const isOpen = [...site.services.values()].some(({ pool }) => pool);
+  if (!values && !isOpen) return noSuch('label', label, labelsOf(site).keys());
   if (isReference(word)) return names.reference(word);
-  return values.has(word) ? undefined : noSuch(label, word, values);
+  return isOpen ? undefined : noSuch(label, word, values!);
 }
 
 export function* targetFaults(site: PlanSite, names: Names, target: Target): Generator<KeyFault> {

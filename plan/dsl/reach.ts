@@ -15,6 +15,9 @@ export interface Reach {
   /** Both of those together. */
   readonly switched: ReadonlySet<string>;
   readonly touched: ReadonlySet<string>;
+  /** The services of the servers added, and of those removed. */
+  readonly starts: ReadonlySet<string>;
+  readonly stops: ReadonlySet<string>;
 }
 
 export const poolName = (service: string): string => `the pool of ${service}`;
@@ -38,15 +41,15 @@ export function possibleServers(
   actions: readonly DeclaredAction[],
 ): Map<DeclaredAction, readonly string[]> {
   const fleet = declaredFleet(site);
-  const allServices = [...site.services.keys()];
-  const eventServices = ('service' in event && event.service) || allServices;
+  const allServices = (): string[] => [...site.services.keys()];
+  const eventServices = (): string[] => ('service' in event && event.service) || allServices();
   const servicesOf = (word: string): readonly string[] =>
-    word === 'finding.service' ? eventServices : isReference(word) ? allServices : [word];
+    word === 'finding.service' ? eventServices() : isReference(word) ? allServices() : [word];
   const named = new Map<string, readonly string[]>();
   const meaning: Meaning = {
     group: (word) => named.get(word)?.map((name) => fleet.server(name)!),
     values: (reference) =>
-      (reference.startsWith('finding.') ? eventServices : allServices).flatMap((service) =>
+      (reference.startsWith('finding.') ? eventServices() : allServices()).flatMap((service) =>
         fleet.serversOf(service).map(({ name }) => name),
       ),
   };
@@ -82,13 +85,8 @@ const leavesServing: Partial<Record<DeclaredAction['action'], boolean>> = {
 };
 
 function measure(site: PlanSite, operation: Operation): Reach {
-  const [leftOn, leftOff, added, removed, touched] = Array.from({ length: 5 }, () => new Set<string>()) as [
-    Set<string>,
-    Set<string>,
-    Set<string>,
-    Set<string>,
-    Set<string>,
-  ];
+  const [leftOn, leftOff] = [new Set<string>(), new Set<string>()];
+  const [added, removed, touched] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for (const { actions } of operation.branches) {
     const power = new Map<string, boolean>();
     const serving = new Map<string, boolean>();
@@ -109,7 +107,10 @@ function measure(site: PlanSite, operation: Operation): Reach {
     for (const [server, isOn] of power) (isOn ? leftOn : leftOff).add(server);
     for (const [server, serves] of serving) (serves ? added : removed).add(server);
   }
-  return { leftOn, leftOff, added, removed, touched, switched: new Set([...added, ...removed]) };
+  const servicesOf = (servers: Set<string>): Set<string> =>
+    new Set(Array.from(servers, (name) => declaredFleet(site).server(name)!.service));
+  const switched = new Set([...added, ...removed]);
+  return { leftOn, leftOff, added, removed, touched, switched, starts: servicesOf(added), stops: servicesOf(removed) };
 }
 
 const reaches = new WeakMap<Operation, Reach>();

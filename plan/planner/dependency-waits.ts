@@ -2,7 +2,7 @@ import { dependentsOf } from '../../knowledge/cms/dependencies.js';
 import { isStarting } from '../../knowledge/cms/fleet.js';
 import { reachOf } from '../dsl/reach.js';
 import type { PlanSite } from '../site.js';
-import { firings } from '../timers/firings.js';
+import { nextFirings } from '../timers/firings.js';
 import type { Draft } from './draft.js';
 import { longestBoot } from './timeouts.js';
 
@@ -14,12 +14,12 @@ export function switchedAlongside(
 ): Record<'starting' | 'stopping', Set<string>> {
   const found = { starting: new Set<string>(), stopping: new Set<string>() };
   if (![...site.services.values()].some(({ depends_on }) => depends_on.length > 0)) return found;
-  for (const other of firings(site, due, due + 1).filter((firing) => firing.operation !== operation)) {
-    const { added, removed } = reachOf(site, other.operation);
-    for (const { name, service } of site.servers.values()) {
-      if (added.has(name)) found.starting.add(service);
-      if (removed.has(name)) found.stopping.add(service);
-    }
+  for (const other of nextFirings(site, due - 1)) {
+    if (other.time > due) break;
+    if (other.operation === operation) continue;
+    const { starts, stops } = reachOf(site, other.operation);
+    for (const service of starts) found.starting.add(service);
+    for (const service of stops) found.stopping.add(service);
   }
   return found;
 }

@@ -64,15 +64,33 @@ export function askAheadMs(site: PlanSite, operation: string): number {
   return !declared || declared.approval.auto || declared.pattern === 'notification' ? 0 : declared.approval.ask;
 }
 
-/** The timers that came due in (due, now] and decide whether servers serve, with those servers. */
+const REMEMBERED_INSTANTS = 64;
+const upcoming = new WeakMap<PlanSite, Map<number, readonly Firing[]>>();
+
+/** Each timer's first firing after `time`, the earliest first. Many plans, and each of their steps, ask of one instant. */
+export function nextFirings(site: PlanSite, time: number): readonly Firing[] {
+  const known = upcoming.get(site) ?? new Map<number, readonly Firing[]>();
+  upcoming.set(site, known);
+  if (!known.has(time)) {
+    if (known.size === REMEMBERED_INSTANTS) known.clear();
+    const all = timerOperations(site).map((operation) => ({
+      time: nextFiring(site, operation, time) ?? Infinity,
+      operation,
+    }));
+    known.set(
+      time,
+      all.filter((firing) => firing.time < Infinity).sort((a, b) => a.time - b.time),
+    );
+  }
+  return known.get(time)!;
+}
+
+/** The timers that came due in (due, now], with the servers of which they decide whether they serve. */
 function laterTimers(site: PlanSite, due: number, now: number): (Firing & { servers: ReadonlySet<string> })[] {
   if (now <= due) return [];
-  return timerOperations(site)
-    .flatMap((operation) => {
-      const [time] = occurrences(site, timerOf(site, operation)!, due + 1, now + 1);
-      return time === undefined ? [] : [{ time, operation, servers: reachOf(site, operation).switched }];
-    })
-    .sort((a, b) => a.time - b.time);
+  return nextFirings(site, due)
+    .filter(({ time }) => time <= now)
+    .map((firing) => ({ ...firing, servers: reachOf(site, firing.operation).switched }));
 }
 
 /** The servers that a late timer must leave alone, because a later timer has since decided about them. */
@@ -83,8 +101,9 @@ export function overtakenServers(site: PlanSite, due: number, now: number): Set<
 /** The firing that makes a late one pointless: its own next, or the one by which later timers cover all its servers. */
 export function overtakenBy(site: PlanSite, operation: string, due: number, now: number): Firing | undefined {
   if (!timerOf(site, operation)) return undefined;
-  const left = new Set(reachOf(site, operation).touched);
-  for (const later of laterTimers(site, due, now)) {
+  const timers = laterTimers(site, due, now);
+  const left = new Set(timers.length > 0 ? reachOf(site, operation).touched : []);
+  for (const later of timers) {
     const hadServers = left.size > 0;
     for (const server of later.servers) left.delete(server);
     if (later.operation === operation || (hadServers && left.size === 0))
