@@ -136,10 +136,12 @@ export class Engine {
 
   /** No row at or before this time is still to come. If a listener throws, the first error is thrown at the end. */
   advance(time: number): void {
-    const target = instantOf(time, 'The time to advance to');
+    const target = instantOf(time > MAX_TIME ? MAX_TIME : time, 'The time to advance to');
     this.requireRest('advance');
     if (target <= this.closed) return;
     this.arrange();
+    if (target === MAX_TIME && this.rounds.hasClocks)
+      throw new EngineError('A query runs on a clock, so time must stop at a real instant.');
     if (!this.hasStarted) {
       const first = this.options.start ?? this.rounds.firstInput;
       this.closed = Math.max(this.closed, Math.min(target, first - 1));

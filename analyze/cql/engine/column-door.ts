@@ -11,6 +11,15 @@ const NO_CODES = new Int32Array(0);
 const WORTH_GUESSING = 0.5;
 const REST_FACTOR = 32;
 
+const ENTRIES_CHECKED = 256;
+
+/** Whether a dictionary has only grown. A large one is spot-checked, which catches an array that was filled anew. */
+function stillHolds(texts: readonly string[], copy: readonly string[]): boolean {
+  const step = Math.ceil(copy.length / ENTRIES_CHECKED);
+  for (let i = copy.length - 1; i >= 0; i -= step) if (texts[i] !== copy[i]) return false;
+  return true;
+}
+
 /** Turns the values that come for one column into the engine's doubles. */
 export class ColumnDoor {
   use: TextUse = 'compared';
@@ -18,7 +27,7 @@ export class ColumnDoor {
   private guesses = 0;
   private restsFor = 0;
   private successors = new Int32Array(0);
-  private translations = new WeakMap<readonly string[], Int32Array>();
+  private translations = new WeakMap<readonly string[], { copy: string[]; codes: Int32Array }>();
   private generation = -1;
 
   constructor(
@@ -54,13 +63,15 @@ export class ColumnDoor {
     return this.successors;
   }
 
-  /** The engine's code, plus one, for each entry of a batch's dictionary. One that comes again may only have grown. */
+  /** The engine's code, plus one, for each entry of a batch's dictionary that has been met. */
   translationOf(texts: readonly string[]): Int32Array {
     this.forgetIfSwept();
     let known = this.translations.get(texts);
-    if (!known || known.length < texts.length)
-      this.translations.set(texts, (known = known ? resized(known, 2 * texts.length) : new Int32Array(texts.length)));
-    return known;
+    if (!known || !stillHolds(texts, known.copy))
+      this.translations.set(texts, (known = { copy: texts.slice(), codes: new Int32Array(texts.length) }));
+    while (known.copy.length < texts.length) known.copy.push(texts[known.copy.length]!);
+    if (known.codes.length < texts.length) known.codes = resized(known.codes, 2 * texts.length);
+    return known.codes;
   }
 
   translate(texts: readonly string[], code: number, known: Int32Array, row: number, rowCount: number): number {

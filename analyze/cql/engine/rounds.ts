@@ -74,6 +74,10 @@ export class Rounds {
     return Math.min(...times);
   }
 
+  get hasClocks(): boolean {
+    return this.catalog.graph.operators.some((operator) => (operator.horizon?.(0) ?? Infinity) < Infinity);
+  }
+
   /** Where a round that starts at `from` should end, on the way to `target`. */
   endOfRound(from: number, target: number): number {
     let until = target;

@@ -83,7 +83,10 @@ export class StreamSource extends SimpleOperator {
     const [first] = rows;
     checkRow(this.name, first, 0);
     if (!this.rowWriter?.properties.every((property) => property in first)) {
-      const properties = this.columns.map(({ name }) => propertyFor(first, name));
+      const properties = this.columns.map(({ name }, index) => {
+        const property = propertyFor(first, name);
+        return property in first ? property : (this.rowWriter?.properties[index] ?? name);
+      });
       if (properties.some((property, index) => property !== this.rowWriter?.properties[index])) {
         const write = this.generate<RowWriter>(WRITER_PARAMETERS, (kernel) =>
           writeRowWriter(kernel, this.doors, properties, this.name),

@@ -84,6 +84,19 @@ test('values are checked against their types', () => {
   expect(() => engine.advance(NaN)).toThrow(EngineError);
 });
 
+test('a dictionary may be filled anew, and time may run to its end', () => {
+  const engine = engineWith({ q: 'DSTREAM (SELECT k FROM s [RANGE 1 DAY])' });
+  const lines = watch(engine, 'q');
+  const k = { dictionary: [], codes: Int32Array.of(0) };
+  ['a', 'b'].forEach((text, t) => {
+    k.dictionary[0] = text;
+    engine.push('s', { length: 1, columns: { t: Float64Array.of(t), k } });
+  });
+  engine.advance(Infinity);
+  expect(lines).toEqual(['86400000 + a', '86400001 + b']);
+  expect(() => engineWith({ q: 'MASTER CLOCK(1 DAY) SELECT 1 FROM s' }).advance(Infinity)).toThrow('runs on a clock');
+});
+
 test('table changes take effect at their instant, and counts downstream carry on', () => {
   const engine = engineWith({});
   engine.register(`REGISTER QUERY counts SELECT rule, COUNT(*) FROM hits [RANGE 1 MINUTE] GROUP BY rule;
