@@ -131,6 +131,8 @@ for (const name of options.only?.split(',') ?? Object.keys(receivers)) {
     `sender at most ${lagMs} ms behind`,
   ];
   console.log(`${name}: ${[...figures, await receiver.check?.()].filter(Boolean).join('; ')}`);
+  if (lagMs > SLACK_MS)
+    console.log('  The machine could not keep up, so this figure does not count; give a longer --interval.');
   await receiver.stop();
 }
 for (const [name, rate] of rates) {
