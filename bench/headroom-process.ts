@@ -33,9 +33,17 @@ export function usageOf(pid: number): { cpuSeconds: number; residentBytes: numbe
   return { cpuSeconds: (Number(fields[11]) + Number(fields[12])) / 100, residentBytes: Number(residentKiB) * 1024 };
 }
 
+/** The same for every process, since nodes of a cluster share it. */
+const token = randomBytes(24).toString('hex');
+
+interface Launch {
+  readonly args?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+}
+
 /** A real `headroom up` on loopback. */
 export class HeadroomProcess {
-  readonly token = randomBytes(24).toString('hex');
+  readonly token = token;
   private child!: ChildProcess;
   private readonly agent = new Agent({ keepAlive: true, maxSockets: 500, timeout: 30_000 });
 
@@ -43,12 +51,17 @@ export class HeadroomProcess {
     readonly site: string,
     readonly data: string,
     readonly port: number,
+    private readonly launch: Launch,
   ) {
     process.once('exit', () => this.child.kill('SIGKILL'));
   }
 
-  static async start(files: Readonly<Record<string, string>>, data = scratchFolder()): Promise<HeadroomProcess> {
-    const headroom = new HeadroomProcess(scratchFolder(files), data, await freePort());
+  static async start(
+    files: Readonly<Record<string, string>>,
+    data = scratchFolder(),
+    launch: Launch = {},
+  ): Promise<HeadroomProcess> {
+    const headroom = new HeadroomProcess(scratchFolder(files), data, await freePort(), launch);
     await headroom.start();
     return headroom;
   }
@@ -70,9 +83,10 @@ export class HeadroomProcess {
       String(this.port),
       '--log-level',
       'error',
+      ...(this.launch.args ?? []),
     ];
     this.child = spawn(process.execPath, args, {
-      env: { ...process.env, HEADROOM_ADMIN_TOKEN: this.token },
+      env: { ...process.env, ...this.launch.env, HEADROOM_ADMIN_TOKEN: this.token },
       stdio: ['ignore', 'ignore', 'inherit'],
     });
     while ((await this.call('GET', '/readyz')).status !== 200) {

@@ -6,7 +6,6 @@ import type { WholeSite } from '../../workflows/loop/site.js';
 import { ANALYSIS, QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
 import { rateMeter } from './query-rates.js';
-import { isCqlFile } from './site-statements.js';
 
 const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
@@ -45,9 +44,9 @@ const withRates = rateMeter();
 export const capacityAnalysis: ProcessorKind<Analyzer> = {
   name: ANALYSIS,
   storesSamples: true,
-  narrow: ({ source, services, servers, ...site }, layout, partition) => ({
+  narrow: ({ services, servers, ...site }, layout, partition) => ({
     ...site,
-    source: { ...source, files: Object.fromEntries(Object.entries(source.files).filter(([file]) => !isCqlFile(file))) },
+
     services: layout.share(partition, services),
     servers: layout.share(partition, servers),
   }),

@@ -41,7 +41,7 @@ class SiteQueries implements Processor {
     this.analyzer = new Analyzer(
       site,
       { finding: (event) => event.finding.kind === 'query' && outputs.finding(event), need() {}, services() {} },
-      { ...from, onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0) },
+      { ...from, siteQueries: true, onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0) },
     );
   }
 

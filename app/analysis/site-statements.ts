@@ -2,7 +2,7 @@ import type { Statement } from '../../analyze/cql/language/ast.js';
 import { parseStatements } from '../../analyze/cql/language/parse.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
 
-export const isCqlFile = (file: string): boolean => /\.cql$/i.test(file);
+const isCqlFile = (file: string): boolean => /\.cql$/i.test(file);
 
 export const hasOwnQueries = ({ files }: SiteSource): boolean => Object.keys(files).some(isCqlFile);
 

@@ -84,13 +84,18 @@ export async function deliver(nodes, stream, rows, key) {
 
 /** Waits until exactly these nodes hold the partitions, evenly, and each has stored results from after `since`. */
 export const settled = (observer, names, since = Date.now()) =>
-  waitFor(`the partitions to settle on ${names}`, async () => {
-    const { partitions } = await observer.get('/api/v1/cluster');
-    const shares = names.map((name) => partitions.filter(({ node }) => node === name).length);
-    const isEven = Math.max(...shares) - Math.min(...shares) <= 1;
-    const isLive = partitions.every(
-      ({ node, since: taken, analysed_through: through }) =>
-        names.includes(node) && Date.parse(through) > Math.max(since, Date.parse(taken)),
-    );
-    return isEven && isLive && partitions;
-  });
+  waitFor(
+    `the partitions to settle on ${names}`,
+    async () => {
+      const { partitions } = await observer.get('/api/v1/cluster');
+      const shares = names.map((name) => partitions.filter(({ node }) => node === name).length);
+      const isEven = Math.max(...shares) - Math.min(...shares) <= 1;
+      const isLive = partitions.every(
+        ({ node, since: taken, analysed_through: through }) =>
+          names.includes(node) && Date.parse(through) > Math.max(since, Date.parse(taken)),
+      );
+      if (!isEven || !isLive) throw new Error(JSON.stringify(partitions));
+      return partitions;
+    },
+    110_000,
+  );
