@@ -18,7 +18,6 @@ export const registerSiteCql = (statements: Statements, site: AnalyzeSite): CqlE
 
 /** Compiles the site's own CQL beside the generated queries, which it may read. */
 export function siteCqlFaults(site: AnalyzeSite): SiteFault[] {
-  if (Object.keys(cqlFiles(site)).length === 0) return [];
   const statements = new Statements(analysisEngine());
   statements.set('generated', {
     ...streamDeclarations(),

@@ -1,8 +1,9 @@
+import { createRequire } from 'node:module';
+import { builtFile } from '../knowledge/model/built-file.js';
 import type { Service, Site, SiteFault, SitePart } from '../knowledge/site/schema.js';
 import { forecastPart } from './capacity/forecast/site.js';
 import { detection, sizing } from './capacity/settings.js';
 import { messageKeys } from './messages/schema.js';
-import { siteCqlFaults } from './site-cql.js';
 
 export const analyzePart = {
   site: { ...messageKeys },
@@ -14,7 +15,11 @@ export type AnalyzeSite = Site<typeof analyzePart>;
 export type AnalyzeService = Service<typeof analyzePart>;
 
 export function* checkAnalyze(site: AnalyzeSite): Iterable<SiteFault> {
-  yield* siteCqlFaults(site);
+  if (Object.keys(site.source.files).some((file) => /\.cql$/i.test(file))) {
+    // The engine is a third of the time that `check` takes, so a site with no CQL does not load it.
+    const compiler = createRequire(import.meta.url)(builtFile('analyze/site-cql.js')) as typeof import('./site-cql.js');
+    yield* compiler.siteCqlFaults(site);
+  }
   for (const { name, design } of site.services.values()) {
     const { idle = 0, limit = Infinity, model, per_transaction } = design.memory ?? {};
     const at = ['services', name, 'design'];

@@ -46,7 +46,9 @@ REGISTER QUERY costs RSTREAM (
     LEFT JOIN mixes AS m ON s.server = m.server);`;
 
 const latest = `REGISTER QUERY latest
-  SELECT server, time, transactions, cpu, memory, latency, users FROM samples [PARTITION BY server ROWS 1 ${KEPT}];`;
+  SELECT server, LAST(time) AS time, LAST(transactions) AS transactions, LAST(cpu) AS cpu,
+    LAST(memory) AS memory, LAST(latency) AS latency, LAST(users) AS users
+  FROM samples [PARTITION BY server ROWS 1 ${KEPT}] GROUP BY server;`;
 
 const recentDeploys = `REGISTER QUERY recent_deploys
   SELECT service, time, version FROM deploys [PARTITION BY service ROWS 20 ${KEPT}];`;
@@ -80,17 +82,17 @@ const ofWidth = (width: number): string => `costs_${width}`;
 function movingQueries(width: number): Record<string, string> {
   const statistics = (cost: string, prefix: string): string =>
     `AVG(${cost}) AS ${prefix}_mean, VAR_SAMP(${cost}) AS ${prefix}_variance, COUNT(${cost}) AS ${prefix}_count,
-    T_QUANTILE(1 - alpha, COUNT(${cost}) - 1) * SQRT(VAR_SAMP(${cost}) / COUNT(${cost})) AS ${prefix}_margin`;
+    T_QUANTILE(1 - LAST(alpha), COUNT(${cost}) - 1) * SQRT(VAR_SAMP(${cost}) / COUNT(${cost})) AS ${prefix}_margin`;
   return {
     [ofWidth(width)]: `REGISTER QUERY ${ofWidth(width)}
-  SELECT time, server, alpha, transactions, cpu_cost, memory_cost FROM costs WHERE width = ${width};`,
+  SELECT server, alpha, transactions, cpu_cost, memory_cost FROM costs WHERE width = ${width};`,
     [movingName(width)]:
       `-- The moving average of cost per transaction, its variance, and the confidence interval mean ± margin.
 REGISTER QUERY ${movingName(width)}
   SELECT server, AVG(transactions) AS load,
     ${statistics('cpu_cost', 'cpu')},
     ${statistics('memory_cost', 'memory')}
-  FROM ${ofWidth(width)} [PARTITION BY server ROWS ${width} ${KEPT}] GROUP BY server, alpha;`,
+  FROM ${ofWidth(width)} [PARTITION BY server ROWS ${width} ${KEPT}] GROUP BY server;`,
   };
 }
 

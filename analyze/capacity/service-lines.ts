@@ -24,7 +24,12 @@ function typical(lines: readonly Line[]): Line | undefined {
     : { idle: median(lines.map(({ idle }) => idle)), cost: median(lines.map(({ cost }) => cost)) };
 }
 
-export function serviceLines(servers: readonly Examined[], circumstances: Circumstances): ServiceLines | undefined {
+/** What is not known at present stays as it was `earlier`. */
+export function serviceLines(
+  servers: readonly Examined[],
+  circumstances: Circumstances,
+  earlier?: ServiceLines,
+): ServiceLines {
   const [cpu, usualCpu, memory, latency]: [Line[], Line[], Line[], Line[]] = [[], [], [], []];
   const [loads, excesses]: [number[], number[]] = [[], []];
   // A few hundred give the median as well as ten thousand do.
@@ -50,14 +55,14 @@ export function serviceLines(servers: readonly Examined[], circumstances: Circum
     if (health.latency.samples! >= TRUSTED.samples)
       latency.push({ idle: health.latency.reference_idle!, cost: health.latency.reference_cost! });
   }
-  if (cpu.length + memory.length + latency.length === 0) return undefined;
+
   const isKnown = cpu.length > 0;
   const hasDesign = designCost(circumstances.service, 'memory') !== undefined;
   return {
-    cpu: isKnown ? { ...typical(cpu)!, load: median(loads) } : undefined,
-    usualCpu: typical(usualCpu),
-    excess: isKnown ? median(excesses) : 0,
+    cpu: isKnown ? { ...typical(cpu)!, load: median(loads) } : earlier?.cpu,
+    usualCpu: typical(usualCpu) ?? earlier?.usualCpu,
+    excess: isKnown ? median(excesses) : (earlier?.excess ?? 0),
     memory: hasDesign ? typical(memory) : undefined,
-    usualLatency: typical(latency),
+    usualLatency: typical(latency) ?? earlier?.usualLatency,
   };
 }

@@ -132,7 +132,13 @@ export class ServiceWatch {
     if (totals.reporting < servers.length || round.open.length > 0) this.listen(tick, round, servers);
     if (time >= state.reviewDue || service.detection.method === 't-test') {
       const carriable = this.capacity(time, servers)?.now ?? Infinity;
-      this.review(tick, round, servers, working * (totals.transactions ?? 0) >= 0.9 * carriable * supply.servingSize);
+      this.review(
+        tick,
+        round,
+        servers,
+        working * (totals.transactions ?? 0) >= 0.9 * carriable * supply.servingSize,
+        working < 1,
+      );
     }
 
     const capacity = this.capacity(time, servers);
@@ -238,7 +244,13 @@ export class ServiceWatch {
     );
   }
 
-  private review(tick: Tick, round: Round, all: readonly FleetServer[], isOverloaded: boolean): void {
+  private review(
+    tick: Tick,
+    round: Round,
+    all: readonly FleetServer[],
+    isOverloaded: boolean,
+    isWaiting: boolean,
+  ): void {
     const { service, state } = this;
     const { time, results } = tick;
     const { circumstances } = round;
@@ -260,7 +272,8 @@ export class ServiceWatch {
         return examined.isFresh ? check.judge(examined, circumstances, open) : 'unknown';
       });
     }
-    state.lines = serviceLines(servers, circumstances) ?? state.lines;
+    // Requests that only wait teach nothing about what a server carries.
+    if (!isWaiting) state.lines = serviceLines(servers, circumstances, state.lines);
     if (service.pool && designCost(service, 'cpu') === undefined) this.learnPoolLine();
   }
 

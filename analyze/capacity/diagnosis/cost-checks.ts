@@ -104,7 +104,7 @@ const driftKind = (resource: Costed): FaultKind => ({
   resource,
   headline: `${nameOf[resource]} per transaction is up`,
   causes: ['host', 'regression'],
-  patience: 18,
+  patience: 24,
   followsDeploys: true,
   remark: ({ hasClasses }) =>
     hasClasses

@@ -90,7 +90,7 @@ export class Baseline extends record(
 
   /** How much more a sum of innovations varies than it would if they were independent. */
   get inflation(): number {
-    return this.mixture * clamp(0.85 * this.wander, 1, 8);
+    return this.mixture * clamp(this.wander / (1 + 9 / Math.sqrt(Math.min(this.count + 1, NOISE_MEMORY))), 1, 8);
   }
 
   /** What is new in a standardised residual, given the one before. Call it once for each observation. */

@@ -41,6 +41,8 @@ class Run extends record('evidence', 'began', 'length', 'value', 'load') {
 const Fields = record(
   'changed',
   'jumpRate',
+  'extreme',
+  'wasSaturated',
   'variance',
   'referenceIdle',
   'referenceCost',
@@ -117,12 +119,20 @@ export class ShiftTracker extends Fields {
       const shift = clamp(3 * noise, tolerance * work, 2 * tolerance * work);
       this.weigh(time, value, load, innovation, shift / spread, error / spread);
       if (this.measure === 'cpu')
-        this.watchBursts(time, value - expected, residual, isSaturated ? 0 : innovation, work);
+        this.watchBursts(
+          time,
+          value - expected,
+          residual,
+          this.wasSaturated ? Math.min(0, innovation) : innovation,
+          work,
+        );
+      this.wasSaturated = Number(isSaturated);
       this.variance += (Math.min(innovation * innovation, CLIP * CLIP) - this.variance) / VARIANCE_SPAN;
       const run = up.isConfirmed(time) ? up : down.isConfirmed(time) ? down : undefined;
       if (run) return this.move(run, warmupMs);
     }
-    if (Math.max(up.evidence, down.evidence) < CONFIRMED / 3) {
+    const isBursting = this.bursts.began > 0 && this.bursts.surprises > 0;
+    if (Math.max(up.evidence, down.evidence) < CONFIRMED / 4 && !isBursting) {
       // Residuals that stay on one side are a creep, which the line follows so that it shows against the reference.
       baseline.learnLine(value, load, noise, 1, 1e-4 + Math.max(0, baseline.wander - 1.5) / 300);
       const isKnownLoad = load <= 1.15 * this.referenceHigh && load >= this.referenceLow / 1.15;
@@ -198,8 +208,9 @@ export class ShiftTracker extends Fields {
   }
 
   private watchBursts(time: number, excess: number, residual: number, innovation: number, work: number): void {
-    const extreme = 6 + 2000 * this.jumpRate;
-    const size = Math.abs(innovation) / extreme;
+    // Heavier tails, or fewer samples to tell by, raise the bar. A burst must not raise its own.
+    if (this.bursts.began === 0) this.extreme = 6 + 2000 * this.jumpRate + 800 / this.baseline.count;
+    const size = Math.abs(innovation) / this.extreme;
     const surprise = size < 1 ? 0 : size > 4 && this.jumpRate < 0.001 ? 2 : 1;
     this.bursts.note(time, excess, excess > 10 && excess > 0.4 * work && residual > 4, surprise);
   }
