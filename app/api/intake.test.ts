@@ -1,4 +1,4 @@
-import { appendFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { OTLPLogExporter as JsonLogs } from '@opentelemetry/exporter-logs-otlp-http';
@@ -333,6 +333,9 @@ describe('headroom agent', () => {
     await waitFor('the agent', () => refused.output().includes('Sending box'));
     appendFileSync(log, 'one\n');
     await waitFor('the refusal', () => refused.output().includes('answered 401'));
+    await waitFor('a buffered sample', () =>
+      readdirSync(path.join(folder, 'buffer')).some((name) => name.endsWith('.samples')),
+    );
     await refused.stop('SIGKILL');
     const killedAt = new Date().toISOString();
     appendFileSync(log, 'two\n');
