@@ -60,7 +60,9 @@ export async function printQueries(name: string | undefined, { url, format }: Cl
     'rows out/s': formatNumber(query.rowsOutPerSecond),
     memory: formatBytes(query.memoryBytes),
   });
-  printRows(format === 'table' ? queries.map(rowOf) : queries, format, { empty: 'No query is running.' });
+  printRows(format === 'table' ? queries.filter(({ kind }) => kind === 'query').map(rowOf) : queries, format, {
+    empty: 'No query is running.',
+  });
 }
 
 export async function printStarter(pattern: string | undefined, { url, format }: ClientOptions): Promise<void> {

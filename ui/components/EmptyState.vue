@@ -31,6 +31,10 @@ const { icon = 'info', tone = 'plain' } = defineProps<{ title: string; icon?: Ic
   background: var(--tone-soft);
   color: var(--tone);
 }
+
+.empty > :slotted(.button) {
+  margin-top: 6px;
+}
 p {
   max-width: 520px;
   text-wrap: balance;

@@ -1,4 +1,4 @@
-import type { Cause, Condition, FindingKind, PlanState, Resource } from '../../app/api/types.js';
+import type { Cause, Condition, FindingKind, PlanState, Resource, ServiceSummary } from '../../app/api/types.js';
 
 export type Tone = 'plain' | 'info' | 'good' | 'warn' | 'bad';
 
@@ -59,7 +59,7 @@ export const resources: Record<Resource, string> = {
   latency: 'Latency',
 };
 
-export function headroomTone(headroom: number | null): Tone {
+export function headroomTone({ headroom, findings }: ServiceSummary): Tone {
   if (headroom === null) return 'plain';
-  return headroom < 0.1 ? 'bad' : headroom < 0.25 ? 'warn' : 'good';
+  return headroom < 0.1 ? 'bad' : headroom < 0.25 || findings.shortage ? 'warn' : 'good';
 }

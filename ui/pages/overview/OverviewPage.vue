@@ -1,5 +1,5 @@
 <script setup lang="ts">
-import { computed } from 'vue';
+import { computed, defineAsyncComponent } from 'vue';
 import type { FindingView, Overview, Page, PlanListing } from '../../../app/api/types.js';
 import HeatMap from '../../charts/HeatMap.vue';
 import EmptyState from '../../components/EmptyState.vue';
@@ -17,6 +17,9 @@ import EnergyTile from './EnergyTile.vue';
 import ServiceRanking from './ServiceRanking.vue';
 
 const MOST_LISTED = 4;
+/** So few leave room on the page for charts. */
+const FEW_SERVICES = 3;
+const ServiceGlance = defineAsyncComponent(() => import('./ServiceGlance.vue'));
 const urgency = ['bad', 'warn', 'info'];
 
 const overview = useLive<Overview>('/overview', 2000);
@@ -25,6 +28,7 @@ const findings = useLive<Page<FindingView>>('/findings?state=open', 2000);
 
 const services = computed(() => overview.data?.services ?? []);
 const tightest = computed(() => services.value.find(({ headroom }) => headroom !== null));
+const unseen = computed(() => services.value.filter(({ data }) => data === 'stale').length);
 const total = (field: 'serving' | 'servers'): string =>
   number(services.value.reduce((sum, service) => sum + service[field], 0));
 const inState = (wanted: PlanListing['state']): PlanListing[] =>
@@ -40,7 +44,7 @@ const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf
     <StatTile
       label="Least headroom"
       :value="shown(tightest?.headroom, share)"
-      :tone="headroomTone(tightest?.headroom ?? null)"
+      :tone="tightest && headroomTone(tightest)"
       :note="tightest?.name ?? 'No fresh data'"
       :to="tightest && serviceLink(tightest.name)"
     />
@@ -70,6 +74,12 @@ const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf
       >
       <WhenLoaded :live="findings">
         <FindingList v-if="worstFirst.length > 0" :findings="worstFirst.slice(0, MOST_LISTED)" />
+        <EmptyState
+          v-else-if="unseen > 0"
+          :title="`No finding is open, but there are no fresh data for ${count(unseen, 'service')}`"
+          icon="alert"
+          tone="warn"
+        />
         <EmptyState v-else title="No finding is open" icon="check" tone="good" />
       </WhenLoaded>
     </PanelCard>
@@ -93,5 +103,6 @@ const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf
       </EmptyState>
     </WhenLoaded>
   </PanelCard>
+  <ServiceGlance v-if="tightest && services.length <= FEW_SERVICES" :service="tightest.name" />
   <HeatMap />
 </template>

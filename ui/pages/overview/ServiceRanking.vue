@@ -38,14 +38,14 @@ const listed = computed(() =>
           </div>
         </td>
         <td>
-          <strong v-if="service.headroom !== null" class="toned" :data-tone="headroomTone(service.headroom)">{{
+          <strong v-if="service.headroom !== null" class="toned" :data-tone="headroomTone(service)">{{
             share(service.headroom)
           }}</strong>
           <span v-else-if="service.data === 'stale'" class="badge" data-tone="warn">No fresh data</span>
           <span v-else class="muted">{{ service.data === 'none' ? 'Not measured' : 'Learning' }}</span>
         </td>
         <td class="load wide-only">
-          <div v-if="service.headroom !== null" class="meter" :data-tone="headroomTone(service.headroom)">
+          <div v-if="service.headroom !== null" class="meter" :data-tone="headroomTone(service)">
             <span class="track"><i :style="{ width: share(Math.min(1, 1 - service.headroom)) }" /></span>
             <span class="nowrap"
               >{{ shown(service.load, compact) }}

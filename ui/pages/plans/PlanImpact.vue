@@ -33,11 +33,7 @@ function changesOf({ before, after, load }: Impact): { label: string; before: st
         <dd :class="{ name: before !== after }">{{ after }}</dd>
       </template>
     </dl>
-    <p v-if="one.load !== null" class="muted small">
-      At a load of {{ compact(one.load) }} transactions{{
-        one.peak === null ? '' : `, with ${compact(one.peak)} to be ready for`
-      }}.
-    </p>
+    <p v-if="one.load !== null" class="muted small">At a load of {{ compact(one.load) }} transactions.</p>
   </div>
 </template>
 

@@ -32,10 +32,7 @@ const plans = useLive<Page<PlanListing>>(() => {
 </script>
 
 <template>
-  <PageHeader
-    title="Plans"
-    about="The steps that an operation proposes, with its reasons. Nothing changes until a plan is approved."
-  />
+  <PageHeader title="Plans" about="The steps that an operation proposes, with its reasons, and what became of them." />
   <div class="row">
     <ServiceSelect v-model="service" />
     <select v-model="state" aria-label="State">

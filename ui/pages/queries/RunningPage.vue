@@ -76,7 +76,7 @@ const queriesFirst = (all: readonly QueryView[]): QueryView[] =>
 
 <style scoped>
 .badge {
-  margin-left: 8px;
+  margin-left: 6px;
 }
 .query {
   font-weight: 500;

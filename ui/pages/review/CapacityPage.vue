@@ -53,9 +53,7 @@ function plot({ service, daily_peaks: past, forecast, capacity }: ServiceReview)
     <label class="field"
       >Each transaction costs more by <input v-model.trim="fields.cost_change" placeholder="Such as 15%"
     /></label>
-    <label class="field"
-      >We lose the largest <input v-model.trim="fields.lose" placeholder="A label, such as rack"
-    /></label>
+    <label class="field">We lose the largest <input v-model.trim="fields.lose" placeholder="Such as rack" /></label>
     <button class="button primary">Work it out</button>
   </form>
   <WhenLoaded v-slot="{ data }" :live="review">
@@ -67,7 +65,7 @@ function plot({ service, daily_peaks: past, forecast, capacity }: ServiceReview)
       <ul v-if="chosen.notes.length > 0" class="bullets muted">
         <li v-for="note in chosen.notes" :key="note">{{ note }}</li>
       </ul>
-      <PanelCard title="Services" about="The first to run out comes first" flush>
+      <PanelCard title="Services" about="The one that may run out first comes first" flush>
         <table>
           <thead>
             <tr>
@@ -100,6 +98,9 @@ function plot({ service, daily_peaks: past, forecast, capacity }: ServiceReview)
                       ? 'Not known'
                       : 'Not in three years'
                 }}
+                <p v-if="one.runs_out_earliest" class="muted small">
+                  At the earliest, {{ dateOf(one.runs_out_earliest) }}
+                </p>
               </td>
               <td class="wide-only">{{ one.order_by ? dateOf(one.order_by) : NOTHING }}</td>
               <td class="number">{{ shown(one.servers_to_add) }}</td>

@@ -9,7 +9,7 @@ import RangePicker from '../../components/RangePicker.vue';
 import StatTile from '../../components/StatTile.vue';
 import TimeStamp from '../../components/TimeStamp.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
-import { path, session } from '../../lib/api.js';
+import { path } from '../../lib/api.js';
 import { now } from '../../lib/clock.js';
 import { useLive } from '../../lib/live.js';
 import { compact, NOTHING, number, share, shown, words } from '../../lib/quantities.js';
@@ -18,7 +18,7 @@ import { timeLeft } from '../../lib/time.js';
 import { headroomTone, resources } from '../../lib/tones.js';
 import { useParameter } from '../../lib/url-state.js';
 import { markOf } from './charts.js';
-import { useSeries } from './series.js';
+import { usualSpan, useSeries } from './series.js';
 import ServerPicker from './ServerPicker.vue';
 import ServiceCharts from './ServiceCharts.vue';
 import ServiceStanding from './ServiceStanding.vue';
@@ -28,7 +28,7 @@ const props = defineProps<{ name: string }>();
 const MOST_EVENTS = 12;
 
 const server = useParameter('server');
-const range = useRange(session.value?.demo ? '5m' : '1h');
+const range = useRange(usualSpan());
 const service = useLive<ServiceView>(path`/services/${props.name}`);
 const series = useSeries(() => ({ service: props.name, server: server.value, from: range.from, to: range.to }));
 const events = computed(() =>
@@ -50,7 +50,7 @@ const events = computed(() =>
       <StatTile
         label="Headroom"
         :value="shown(data.headroom, share)"
-        :tone="headroomTone(data.headroom)"
+        :tone="headroomTone(data)"
         note="of the serving capacity is free"
       />
       <StatTile

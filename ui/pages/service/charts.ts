@@ -1,6 +1,7 @@
 import type { SeriesMark, ServiceSeries } from '../../../app/api/types.js';
 import { hasData, type Chart, type Mark, type TimeAxis } from '../../charts/chart.js';
 import type { Hue } from '../../charts/palette.js';
+import { session } from '../../lib/api.js';
 import { findingLink, planLink } from '../../lib/links.js';
 import { bytes, compact, percent, seconds, sentences } from '../../lib/quantities.js';
 import { resources } from '../../lib/tones.js';
@@ -22,7 +23,8 @@ export function markOf({ type, id, time, until, text }: SeriesMark): Mark {
 }
 
 export const axisOf = ({ from, to, times, marks }: ServiceSeries): TimeAxis => ({
-  from: Date.parse(from),
+  // The demo has only just begun, and would otherwise be a sliver at the edge.
+  from: Math.max(Date.parse(from), session.value?.demo ? (times[0] ?? 0) : 0),
   to: Date.parse(to),
   times,
   marks: marks.map(markOf),

@@ -1,5 +1,5 @@
 import type { ServiceSeries } from '../../../app/api/types.js';
-import { path, withQuery } from '../../lib/api.js';
+import { path, session, withQuery } from '../../lib/api.js';
 import { useLive, type Live } from '../../lib/live.js';
 import { MINUTE } from '../../lib/time.js';
 
@@ -9,6 +9,8 @@ interface Wanted {
   readonly from: string;
   readonly to: string;
 }
+
+export const usualSpan = (): string => (session.value?.demo ? '5m' : '1h');
 
 /** Asks again about once a step, since nothing new can be drawn sooner. */
 export function useSeries(wanted: () => Wanted): Live<ServiceSeries> {
