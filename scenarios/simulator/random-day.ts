@@ -6,6 +6,7 @@ import { serversWanted } from '../../knowledge/cms/reserve.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { PlanRecord } from '../../knowledge/model/plan-record.js';
+import type { Step } from '../../knowledge/model/plan.js';
 import { LocalLoop } from '../../workflows/loop/local-loop.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { GuardWatch } from './guard-watch.js';
@@ -17,6 +18,9 @@ const START = Date.UTC(2027, 0, 18);
 const TICK_MS = 300_000;
 const MINUTE_MS = 60_000;
 const mishaps: readonly Mishap[] = ['unavailable', 'failed', 'timeout', 'refused', 'lost-reply', 'ignored'];
+
+const isShortAbsence = (step: Step): boolean =>
+  step.action === 'restart' || (step.action === 'drain' && step.temporary === true);
 
 export interface DayResult {
   readonly violations: readonly string[];
@@ -49,7 +53,7 @@ export class RandomDay {
         .some(
           ({ plan, status }) =>
             status.state === 'running' &&
-            plan.impact.some(({ adds, removes }) => adds.includes(server) && removes.includes(server)),
+            plan.steps.some((step) => isShortAbsence(step) && step.servers.includes(server)),
         );
     this.#watch = new GuardWatch(
       site,
