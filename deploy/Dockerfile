@@ -15,7 +15,7 @@ WORKDIR /opt/headroom
 COPY --from=build /opt/headroom/package.json ./
 COPY --from=build /opt/headroom/node_modules node_modules
 COPY --from=build /opt/headroom/dist dist
-RUN ln -s /opt/headroom/dist/app/main.js /usr/local/bin/headroom && install -d -o node -g node /data
+RUN ln -s /opt/headroom/dist/program/app/main.js /usr/local/bin/headroom && install -d -o node -g node /data
 ENV NODE_ENV=production HEADROOM_DATA=/data
 USER 1000:1000
 EXPOSE 7700

@@ -1,7 +1,7 @@
 // Builds the named parts, or all of them. A part whose sources are unchanged is left as it is.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { root, serverFolders, sourceFiles } from './sources.js';
 
@@ -10,36 +10,30 @@ process.chdir(root);
 const parts = {
   server: {
     reads: serverFolders,
-    entry: 'app/main.ts',
-    async build() {
-      const { build } = await import('esbuild');
-      for (const folder of serverFolders) rmSync(`dist/${folder}`, { recursive: true, force: true });
-      const entryPoints = sourceFiles(serverFolders).filter((file) => /(?<!\.d)\.ts$/.test(file));
-      await build({ entryPoints, outdir: 'dist', outbase: '.', format: 'esm', platform: 'node', target: 'node20' });
-      chmodSync('dist/app/main.js', 0o755);
-    },
+    build: async () => (await import('./server-build.js')).buildServer(),
   },
   workflows: {
     reads: ['workflows', 'knowledge/model'],
-    entry: 'workflows/temporal/workflows.ts',
     async build() {
       const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-      const workflowsPath = `${root}/${this.entry}`;
+      const workflowsPath = `${root}/workflows/temporal/workflows.ts`;
       const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
-      writeFileSync('dist/workflow-bundle.js', code);
+      writeFileSync('dist/program/workflow-bundle.js', code);
     },
   },
   console: {
     reads: ['ui'],
-    entry: 'ui/index.html',
     async build() {
       const { build } = await import('vite');
-      await build({ root: 'ui', logLevel: 'warn', build: { outDir: '../dist/ui', emptyOutDir: true } });
+      await build({
+        root: 'ui',
+        logLevel: 'warn',
+        build: { outDir: '../dist/program/ui', emptyOutDir: true, license: { fileName: 'LICENSES.txt' } },
+      });
     },
   },
   types: {
     reads: ['analyze/cql'],
-    entry: 'analyze/cql/index.ts',
     build() {
       const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
       rmSync('dist/types', { recursive: true, force: true });
@@ -50,17 +44,16 @@ const parts = {
 
 function fingerprint(folders) {
   const hash = createHash('sha256');
-  for (const file of [...sourceFiles(folders), 'package.json', 'scripts/build.js']) {
+  for (const file of [...sourceFiles(folders), 'package.json', ...sourceFiles(['scripts'])]) {
     hash.update(file).update(readFileSync(file));
   }
   return hash.digest('hex');
 }
 
-mkdirSync('dist/.built', { recursive: true });
+for (const folder of ['dist/.built', 'dist/program']) mkdirSync(folder, { recursive: true });
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) {
   const part = parts[name];
   if (!part) throw new Error(`There is no part "${name}"; the parts are ${Object.keys(parts).join(', ')}.`);
-  if (!existsSync(part.entry)) continue;
   const stamp = `dist/.built/${name}`;
   const current = fingerprint(part.reads);
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === current) continue;

@@ -1,10 +1,6 @@
-import { readdirSync } from 'node:fs';
 import type { Route } from './route.js';
 
+const modules = import.meta.glob<{ routes: Route[] }>('./routes/*.ts', { eager: true });
+
 /** Every route that a file in routes/ exports. */
-export async function allRoutes(): Promise<Route[]> {
-  const folder = new URL('routes/', import.meta.url);
-  const files = readdirSync(folder).filter((file) => !/\.(test|fixture)\./.test(file));
-  const modules: { routes: Route[] }[] = await Promise.all(files.map((file) => import(new URL(file, folder).href)));
-  return modules.flatMap((module) => module.routes);
-}
+export const allRoutes = (): Route[] => Object.values(modules).flatMap(({ routes }) => routes);

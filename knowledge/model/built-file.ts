@@ -1,7 +1,7 @@
-import { fileURLToPath } from 'node:url';
+import { createRequire } from 'node:module';
+import path from 'node:path';
 
-/** The path of a file under dist/, such as a thread's entry. It is the same from the source, which tests run. */
-export function builtFile(path: string): string {
-  const dist = import.meta.url.endsWith('.ts') ? '../../dist/' : '../../';
-  return fileURLToPath(new URL(dist + path, import.meta.url));
-}
+export const manifestFile = createRequire(import.meta.url).resolve('headroom/package.json');
+
+/** The path of a file of the built program, such as a thread's entry. It is the same from the source, which tests run. */
+export const builtFile = (file: string): string => path.join(path.dirname(manifestFile), 'dist/program', file);
