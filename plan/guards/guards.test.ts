@@ -79,6 +79,12 @@ describe('asked to turn off all six servers', () => {
       { service: 'min_servers: 0, limits: { power_cycles: 1 }' },
       { changes: [change('turn-off', 'web2', 24 * 60), change('turn-off', 'web1', 600)] },
     ],
+    [
+      'per-hour',
+      1,
+      { service: 'limits: { per_hour: 3 }' },
+      { changes: [change('drain', 'web1', 9), change('turn-off', 'web1', 8), change('turn-off', 'web2', 7)] },
+    ],
     ['at-once', 0, { service: 'limits: { at_once: 1 }' }, { draining: 'web1' }],
   ])('%s lets %i go (%j, %j)', (guard, count, settings, given) => {
     const made = plan(situationOf(shop({ ...settings, act: EVERYTHING_OFF }), { needed: 0, ...given }), 'act');

@@ -35,8 +35,13 @@ export class Pace {
     this.perHour = per_hour ? serversIn(per_hour, servers.length) : Math.max(25, servers.length);
     const rest = cooldown ?? servers.reduce((longest, { hardware }) => Math.max(longest, hardware.boot), 0);
     let grewAt = -Infinity;
-    for (const { time, action, plan } of this.#changesWithin(Math.max(HOUR_MS, rest))) {
-      if (action === 'drain' && now - time < HOUR_MS) this.#drainsThisHour++;
+    const drained = new Set<string>();
+    for (const { time, action, plan, server } of this.#changesWithin(Math.max(HOUR_MS, rest))) {
+      // An undo may stop a server with no drain step before it.
+      const isStop = action === 'turn-off' || action === 'deprovision';
+      if (now - time < HOUR_MS && (action === 'drain' || (isStop && !drained.has(server)))) this.#drainsThisHour++;
+      if (action === 'drain') drained.add(server);
+      if (action === 'join') drained.delete(server);
       if ((action === 'turn-on' || action === 'provision') && plan !== self) grewAt = Math.max(grewAt, time);
     }
     if (rivals.growing) {
