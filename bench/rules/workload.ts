@@ -1,4 +1,5 @@
 import type { Batch, TextColumn } from '../../analyze/cql/index.js';
+import { Random } from '../../scenarios/simulator/random.js';
 
 export const IDS = 5000;
 export const SOURCES = 500;
@@ -9,10 +10,6 @@ const MESSAGES_A_SECOND = 1000;
 const ids = Array.from({ length: IDS }, (_, index) => `M${index}`);
 const sources = Array.from({ length: SOURCES }, (_, index) => `host${index}`);
 
-export function seeded(seed: number): () => number {
-  return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-}
-
 export type BenchRule =
   | { match: { id?: string; source?: string; level?: string; text?: string }; count: number; within: string }
   | { all: string[]; within: string }
@@ -20,8 +17,8 @@ export type BenchRule =
 
 /** A data centre's mix: 70% a given id or source, 25% a count within a time, and 5% sets and absences. */
 export function mixedRules(count: number): Record<string, BenchRule> {
-  const random = seeded(1);
-  const id = (): string => ids[Math.floor(random() * IDS)]!;
+  const random = new Random(1);
+  const id = (): string => ids[Math.floor(random.next() * IDS)]!;
   const ruleAt = (index: number): BenchRule => {
     const share = index / count;
     if (share < 0.6) return { match: { id: id() }, count: 1, within: '5m' };
@@ -45,7 +42,7 @@ export const textRules = (count: number): Record<string, BenchRule> =>
  * has any id at all, which keeps findings opening and closing.
  */
 export function messageBatches(total: number, withText: boolean): Batch[] {
-  const random = seeded(2);
+  const random = new Random(2);
   const levels = ['info', 'error'];
   return Array.from({ length: total / BATCH_ROWS }, (_, batch) => {
     const time = new Float64Array(BATCH_ROWS);
@@ -54,11 +51,11 @@ export function messageBatches(total: number, withText: boolean): Batch[] {
     const [source, id, level, text] = [column(sources), column(ids), column(levels), column(texts)];
     for (let row = 0; row < BATCH_ROWS; row++) {
       const number = batch * BATCH_ROWS + row;
-      const isRare = random() < 0.001;
+      const isRare = random.next() < 0.001;
       time[row] = START + Math.floor((1000 * number) / MESSAGES_A_SECOND);
-      source.codes[row] = Math.floor(random() * SOURCES);
-      id.codes[row] = Math.floor(isRare ? random() * IDS : (source.codes[row]! + random()) * (IDS / SOURCES));
-      level.codes[row] = Number(random() < 0.01);
+      source.codes[row] = Math.floor(random.next() * SOURCES);
+      id.codes[row] = Math.floor(isRare ? random.next() * IDS : (source.codes[row]! + random.next()) * (IDS / SOURCES));
+      level.codes[row] = Number(random.next() < 0.01);
       if (withText)
         text.codes[row] =
           texts.push(

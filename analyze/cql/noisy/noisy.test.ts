@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { seeded } from '../../../bench/rules/workload.js';
+import { Random } from '../../../scenarios/simulator/random.js';
 import { Engine } from '../index.js';
 
 const MODEL = 'first_right => 0.8, stays_right => 0.9, turns_right => 0.7';
@@ -142,12 +142,12 @@ test('the likeliest matches equal a brute-force enumeration', () => {
 });
 
 test.each(['truth => truth, ', ''])('the error model is fitted (%s)', (truthArgument) => {
-  const random = seeded(5);
-  const other = (symbol) => 'abcd'.replace(symbol, '')[Math.floor(random() * 3)];
+  const random = new Random(5);
+  const other = (symbol) => 'abcd'.replace(symbol, '')[Math.floor(random.next() * 3)];
   let [truth, isRight] = ['a', true];
   const rows = Array.from({ length: 8000 }, () => {
-    if (random() < 0.03) truth = other(truth);
-    isRight = random() < (isRight ? 0.85 : 0.55);
+    if (random.next() < 0.03) truth = other(truth);
+    isRight = random.next() < (isRight ? 0.85 : 0.55);
     return { truth, state: isRight ? truth : other(truth) };
   });
   const [model] = run(`error_model(s, symbol => state, ${truthArgument}every => 1 DAY)`, rows).slice(-1);

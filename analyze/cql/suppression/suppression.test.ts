@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { seeded } from '../../../bench/rules/workload.js';
+import { Random } from '../../../scenarios/simulator/random.js';
 import { Engine } from '../index.js';
 import { Suppressor } from './suppressor.js';
 import { typesToKeep } from './type-level.js';
@@ -30,7 +30,7 @@ function publish(events, sequences, method) {
 }
 
 const randomEvents = (random, length) =>
-  Array.from({ length }, (_, at) => ({ at, type: 'ABCDE'[Math.floor(random() * 5)] }));
+  Array.from({ length }, (_, at) => ({ at, type: 'ABCDE'[Math.floor(random.next() * 5)] }));
 
 function feed(text, rows) {
   const engine = new Engine();
@@ -119,7 +119,7 @@ test('a sequence marked never is absent from the output', () => {
 });
 
 test('the hybrid keeps more utility than the type-level choice on the example, and on average', () => {
-  const random = seeded(9);
+  const random = new Random(9);
   const gain = (declared) => {
     const events = randomEvents(random, 600);
     return (
