@@ -10,7 +10,7 @@ import { DESIGN, SimulatedFleet, START, type FleetOptions } from './fleet.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seed: { type: 'string', default: '1' } },
+  options: { runs: { type: 'string', default: '1' }, seed: { type: 'string', default: '1' } },
 });
 const seed = Number(values.seed);
 const HOUR_MS = 3_600_000;
@@ -69,13 +69,15 @@ const own = (alarms: Finding[], index: number): Finding[] =>
 
 function study(): void {
   const leak: FleetOptions['fault'] = (sample, _, hours) => void (sample.memory += Math.max(0, hours - 1.5) * 200e6);
-  const runs = [0, 1, 2].map((run) => alarmsOf(2.5, { fault: leak, seed: seed + run }));
+  const runs = Array.from({ length: Number(values.runs) }, (_, run) =>
+    alarmsOf(2.5, { fault: leak, seed: seed + run }),
+  );
   const delayOf = (alarms: Finding[]): number => {
     const first = alarms.find(({ resource, time }) => resource === 'memory' && time > START + 1.5 * HOUR_MS);
     return first ? (first.time - START - 1.5 * HOUR_MS) / 60_000 : 60;
   };
   const delays = settings.map((_, index) => median(runs.map((run) => delayOf(own(run[index]!, index)))).toFixed(1));
-  print('Minutes to find a leak of 200 MB an hour (median of 3; 60 is never)', delays);
+  print(`Minutes to find a leak of 200 MB an hour (median of ${runs.length}; 60 is never)`, delays);
 
   const spikes = [2.5, 3, 1.15].map((factor, index) => ({ factor, at: 1.5 + index / 2 }));
   const spiking: FleetOptions['fault'] = (sample, _, hours) => {

@@ -152,6 +152,13 @@ export class Baseline extends record(
     this.lowLoad += (load - this.lowLoad) * (load < this.lowLoad ? 0.2 : 1 / LINE_MEMORY);
   }
 
+  /** Turns the line about the usual load, so that its cost is at least this. */
+  raiseCost(least: number): void {
+    if (this.cost >= least) return;
+    this.idle -= (least - this.cost) * this.meanLoad;
+    this.cost = least;
+  }
+
   /** The line has moved: it is put through `value`, the mean of `weight` observations. */
   relearn(value: number, load: number, noise: number, weight: number, shareOfCost: number): void {
     const room = (3 * (value - this.expected(load))) ** 2;

@@ -187,6 +187,7 @@ export class LeakTracker extends Fields {
       else return;
     }
     this.age += count;
+    if (this.age > YOUNG / 2 && !this.leaking) baseline.raiseCost(sawtooth.leastCost);
     const noise = Math.hypot(baseline.noise(roughness), sawtooth.misalignment);
     const spread = Math.hypot(noise, baseline.error(load));
     const excess = memory - baseline.expected(load);
@@ -229,7 +230,7 @@ export class LeakTracker extends Fields {
     const spread = Math.hypot(baseline.noise(sawtooth.roughness), baseline.error(load), 0.2 * swing * phase);
     const cost = this.costOver(episode, 0);
     const growth = memory - cost * load - episode.level(0, cost);
-    const evidence = this.evidence + (excess - baseline.correlation * earlier) / spread - 2;
+    const evidence = this.evidence + (excess - baseline.correlation * earlier) / spread - 1.5;
     const seen = { memory, load, growth: Math.min(excess, 2 * growth), slope: growth / (time - episode.time(0)) };
     if (excess < 1.3 * earlier || !this.isLeak({ ...seen, evidence, samples: this.samples + count }, design)) return;
     episode.add(time, memory, load);
@@ -325,7 +326,7 @@ export class LeakTracker extends Fields {
     // The less that is known of a process, the more it must grow.
     const share = clamp(30 / (this.age - this.samples + 1), this.hasLoad ? 0.03 : 0.2, 0.3);
     if (gradual < Math.max(LEAST_BYTES, share * usual, 1.3 * this.excursion, sawtooth.step / 2)) return false;
-    if (samples < 15 + 30 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
+    if (samples < 15 + 25 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
     // With no load to go by, anything slower may be the morning.
     if (!this.hasLoad && slope * 3_600_000 < 0.15 * usual) return false;
     const designed = design.idle + design.cost * load;

@@ -41,6 +41,11 @@ export class Sawtooth extends record(
     return this.squares > 0 ? Math.max(0, this.products / this.squares) : 0;
   }
 
+  /** What a transaction surely costs, since that much shows at once. */
+  get leastCost(): number {
+    return this.squares > 0 ? this.promptCost - (0.3 * this.jitter) / Math.sqrt(this.squares) : -Infinity;
+  }
+
   /** How far a healthy sample can be from the mean of its tooth. */
   get swing(): number {
     return this.isPresent ? this.drop / 2 : 0;

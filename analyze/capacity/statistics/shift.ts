@@ -4,9 +4,11 @@ import { Cadence } from './cadence.js';
 import { clamp, record } from './record.js';
 
 /** The log of the likelihood ratio that confirms a shift: chance reaches it about once in 10^8 samples. */
-const CONFIRMED = 17;
+const CONFIRMED = 19;
 /** No sample may count for more, so a burst of four leaves half of the evidence still to come. */
 const MOST_PER_SAMPLE = CONFIRMED / 7.5;
+/** Only the jump that starts a run may count for more, since a burst gives that back when it ends. */
+const MOST_FOR_JUMP = 7;
 const FEWEST_SAMPLES = 8;
 /** An innovation this large is a jump; how often they come is learned. */
 const JUMP = 3.5;
@@ -31,6 +33,11 @@ class Run extends record('evidence', 'began', 'length', 'value', 'load') {
     const rate = 2 / (++this.length + 1);
     this.value += rate * (value - this.value);
     this.load += rate * (load - this.load);
+  }
+
+  /** Samples of such a run are not learned from. Short runs are, or the tails of the noise would never be. */
+  get isTelling(): boolean {
+    return this.evidence >= CONFIRMED / 3 && this.length > 4;
   }
 
   isConfirmed(time: number): boolean {
@@ -132,16 +139,18 @@ export class ShiftTracker extends Fields {
       if (run) return this.move(run, warmupMs);
     }
     const isBursting = this.bursts.began > 0 && this.bursts.surprises > 0;
-    if (Math.max(up.evidence, down.evidence) < CONFIRMED / 4 && !isBursting) {
+    if (!up.isTelling && !down.isTelling && !isBursting) {
       // Residuals that stay on one side are a creep, which the line follows so that it shows against the reference.
       baseline.learnLine(value, load, noise, 1, 1e-4 + Math.max(0, baseline.wander - 1.5) / 300);
+      // While few samples are known, the first of a shift would outweigh them all.
+      const pace = Math.max(up.evidence, down.evidence) < CONFIRMED / 3 ? 1 : Math.min(1, baseline.count / 1500);
       const isKnownLoad = load <= 1.15 * this.referenceHigh && load >= this.referenceLow / 1.15;
       baseline.learnNoise(
         residual,
         innovation,
         load,
         this.leastNoise(expected),
-        this.unrest > 2 && isKnownLoad ? 0.02 : 1,
+        this.unrest > 2 && isKnownLoad ? 0.02 : pace,
       );
       baseline.learnLoad(load);
       // Were it to vanish in a quiet night, the part that grows with load would be missed in the morning.
@@ -200,11 +209,11 @@ export class ShiftTracker extends Fields {
     const rise = Math.min(MOST_PER_SAMPLE, weight * clamp(innovation - bar, -2 * CLIP, CLIP));
     const fall = Math.min(MOST_PER_SAMPLE, weight * clamp(-innovation - bar, -2 * CLIP, CLIP));
     // In correlated noise most of what a shift shows is its first jump; the jump back ends a burst.
-    const jump = Math.abs(innovation) > JUMP ? Math.min(-Math.log(this.jumpRate), CONFIRMED / 2 - 3 * size * size) : 0;
+    const jump = Math.abs(innovation) > JUMP ? Math.min(-Math.log(this.jumpRate), MOST_FOR_JUMP) : 0;
     if (innovation < -JUMP) this.up.evidence = 0;
     if (innovation > JUMP) this.down.evidence = 0;
     this.up.add(time, rise, innovation > 0 ? jump : 0, value, load);
-    this.down.add(time, fall, 0, value, load);
+    this.down.add(time, fall, innovation < 0 ? jump : 0, value, load);
   }
 
   private watchBursts(time: number, excess: number, residual: number, innovation: number, work: number): void {
