@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Analyzer } from '../../analyze/analyzer.js';
 import { valueAt } from '../../analyze/cql/batch.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
@@ -9,7 +10,7 @@ import { rateMeter } from './query-rates.js';
 
 const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
-const MOST_READINGS = 10_000_000;
+const MOST_READINGS = 2_000_000;
 
 async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: History, until: number): Promise<void> {
   if (site.services.size === 0) return;
@@ -35,6 +36,8 @@ async function warmForecasts(analyzer: Analyzer, site: WholeSite, history: Histo
   }
   for (const [name, { times, loads }] of series) {
     if (times.length > 0) analyzer.warmLoad(name, Float64Array.from(times), Float64Array.from(loads));
+    // Lets the thread say that it is not stuck.
+    await nextTurn();
   }
 }
 

@@ -117,7 +117,7 @@ export class Follower<P extends Processor> {
         pending.reconcile(await this.storedFindings(), timeline.state.watermark);
       }
       this.deps.working(record.position);
-      if (timeline.wantsProcessor) await this.rebuild();
+      if (timeline.wantsProcessor) await this.rebuildAt(record.position);
       if (this.setAside.some(({ position }) => position === record.position)) timeline.state.position = record.position;
       else timeline.apply(record);
       if ('batch' in record.entry) this.rowsRead += record.entry.batch.length;
@@ -179,6 +179,23 @@ export class Follower<P extends Processor> {
   private async storedFindings(): Promise<Finding[]> {
     const stored = await listFindings(this.deps.db, { state: 'open', owner: this.reader });
     return stored.map(({ opened, closed, acknowledgedBy, silencedUntil, ...finding }) => finding);
+  }
+
+  /** A rebuild may take minutes, so it keeps saying that it is not stuck, and that it is why nothing is found. */
+  private async rebuildAt(position: number): Promise<void> {
+    const { db, partition, working } = this.deps;
+    const pulse = setInterval(() => working(position), 1000);
+    try {
+      const health: AnalysisHealth = { ...this.health(), warmingSince: Date.now() };
+      // A store that cannot be written is reported by the next commit.
+      if (this.kind.storesSamples)
+        await atomically(db, (transaction) =>
+          saveSnapshot(transaction, readerName(ANALYSIS_HEALTH, partition), health),
+        ).catch(() => {});
+      await this.rebuild();
+    } finally {
+      clearInterval(pulse);
+    }
   }
 
   /** A new processor learns from history, raising nothing, and takes over the open findings. */

@@ -24,6 +24,8 @@ export interface SetAside {
 export interface AnalysisHealth {
   /** The receive time of the last record read. */
   readonly received: number;
+  /** Set while the analysis is being rebuilt from history. */
+  readonly warmingSince?: number;
   readonly lateRows: number;
   readonly futureRows: number;
   readonly skewed: readonly Skew[];

@@ -13,6 +13,7 @@ export class Progress {
 
   set position(position: number) {
     this.cells[0] = position;
+    this.cells[3]!++;
   }
 
   /** The mark of the site's query that is running; zero while none is. */
@@ -25,7 +26,7 @@ export class Progress {
     this.cells[3]!++;
   }
 
-  /** How often `query` has been set. */
+  /** How often `position` or `query` has been set, which stands still while the thread is stuck. */
   get turns(): number {
     return this.cells[3]!;
   }

@@ -186,9 +186,9 @@ export class Timeline {
 
   private advance(watermark: number): void {
     if (watermark <= this.state.watermark) return;
-    for (const { stream, batch } of this.assembler!.advance(watermark)) {
+    for (const { stream, batch, late } of this.assembler!.advance(watermark)) {
       this.setting.onAssembled(stream, batch);
-      this.takeRows(stream, batch);
+      if (!late) this.takeRows(stream, batch);
     }
     this.state.watermark = watermark;
     this.state.ahead = this.state.ahead.filter(({ last }) => last > watermark);

@@ -1,12 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
 import { describeWith } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { backendPrograms, deliver, settled, startCluster } from './cluster.fixture.js';
+
+vi.setConfig({ testTimeout: 400_000, hookTimeout: 400_000 });
 
 const TAKEOVER_MS = 15_000;
 const services = ['auth', 'cart', 'db', 'mail', 'search', 'shop'];

@@ -59,7 +59,7 @@ class Locality {
 
   private keysOfSource({ source, window }: FromSource): Keys {
     let keys: Keys;
-    if ('kind' in source) keys = this.keysOf(source);
+    if ('kind' in source) keys = source.kind === 'function' ? new Set() : this.keysOf(source);
     else {
       const name = source.text.toLowerCase();
       const query = this.queries.get(name);

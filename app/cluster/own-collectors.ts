@@ -32,7 +32,7 @@ export function startOwnCollectors({ keeper, holdings, intake, receives, ...deps
   const fenced =
     (method: 'append' | 'backfill'): Intake['append'] =>
     async (stream, batch, delivery) => {
-      if (delivery?.sender === 'prometheus') {
+      if (delivery?.sender === 'prometheus' && batch.length > 0) {
         await holdings.verify();
         if (![...keeper.layout.split(stream, batch).keys()].some((partition) => holdings.has(partition)))
           throw new Error('Another node now asks Prometheus about this service.');

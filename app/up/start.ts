@@ -76,7 +76,6 @@ export function startHeadroom(
     if (!cluster) await holdings.takeTheOnly();
     const started = Date.now();
 
-    const loadingRoutes = allRoutes();
     const temporal = temporalSettingsFrom(process.env);
     const operations = await startOperations({
       db,
@@ -136,7 +135,7 @@ export function startHeadroom(
       isDemo: demoRoutes.length > 0,
       reloadSite: (actor, reason) => keeper.reload(actor.name, reason),
     };
-    const routes = (await loadingRoutes).filter(({ path }) => servesApi || ownPaths.includes(path));
+    const routes = allRoutes().filter(({ path }) => servesApi || ownPaths.includes(path));
     const application = createApplication(context, [...routes, ...demoRoutes]);
     const firstToken = servesApi ? await ensureAdminToken(db, undefined) : undefined;
 
