@@ -68,6 +68,10 @@ function withoutBlanks(value: unknown, path: SitePath, report: (path: SitePath) 
   return undefined;
 }
 
+/** Text pasted from a page or a chat has no-break spaces where YAML needs spaces. Every character keeps its place. */
+const withPlainSpaces = (text: string): string =>
+  text.replace(/\r(?!\n)/g, '\n').replace(/(?<=^|[:,{[-]) *\u00a0[ \u00a0]*/gm, (spaces) => ' '.repeat(spaces.length));
+
 /** Parses a file with every scalar kept as text. */
 export function parseYaml(file: string, text: string): { documents: YamlDocument[]; faults: PlacedFault[] } {
   const lineCounter = new LineCounter();
@@ -78,7 +82,11 @@ export function parseYaml(file: string, text: string): { documents: YamlDocument
   const options = { schema: 'failsafe', customTags: ['null' as const], merge: true, lineCounter, prettyErrors: false };
   const documents: YamlDocument[] = [];
   const faults: PlacedFault[] = [];
-  for (const document of parseAllDocuments(text, { ...options, uniqueKeys: false, logLevel: 'silent' })) {
+  for (const document of parseAllDocuments(withPlainSpaces(text), {
+    ...options,
+    uniqueKeys: false,
+    logLevel: 'silent',
+  })) {
     const [error] = document.errors;
     if (error) {
       faults.push({

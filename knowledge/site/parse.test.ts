@@ -93,6 +93,13 @@ test('a section with nothing under it is harmless', () => {
   ]);
 });
 
+test.each([
+  'services:\r  shop:\r    min_servers: 3\r',
+  'services:\n\u00a0\u00a0shop:\n \u00a0 \u00a0min_servers:\u00a03\n',
+])('%j reads like a clean file', (text) => {
+  expect(load({ 'a.yaml': text }).services.get('shop').min_servers).toBe(3);
+});
+
 test('the order of files never decides a value', () => {
   expect(faults({ 'a.yaml': 'mode: live', 'b.yaml': 'mode: shadow' })).toEqual([
     'b.yaml:1:1: mode is also set at a.yaml:1; keep one of the two',
