@@ -3,6 +3,7 @@ import { Catalog, memoryOf, type Entry } from './engine/catalog.js';
 import { loadCheckpoint, readCheckpoint, writeCheckpoint } from './engine/checkpoint.js';
 import { changeBatch, Delivery, type Subscription } from './engine/delivery.js';
 import { describePlan } from './engine/explain.js';
+import { admitLate } from './engine/late-rows.js';
 import { libraryOf } from './engine/library.js';
 import { Rounds } from './engine/rounds.js';
 import { StreamSource } from './engine/stream-source.js';
@@ -112,11 +113,22 @@ export class Engine {
     this.arrange();
     const late = source.push(rows as readonly Row[] | Batch, this.closed);
     this.hasInput = true;
-    if (late.length > 0) this.options.onLate?.(entry.name, late);
+    if (late.length > 0) {
+      admitLate(entry, this.rounds.streams, late, this.closed + 1);
+      this.options.onLate?.(entry.name, late);
+    }
     const { slack } = this.options;
     const reached = source.variables.newest - (slack ?? Infinity) - 1;
     if (reached > this.closed && !this.isAdvancing) this.advance(reached);
     return late.length;
+  }
+
+  /** Rows of any time, which only the functions that take late rows get, at the instant `at`. */
+  pushLate(stream: string, rows: readonly object[] | Batch, at: number): void {
+    const instant = Math.max(instantOf(at, 'The instant of late rows'), this.closed + 1);
+    this.arrange();
+    admitLate(this.catalog.get(stream), this.rounds.streams, rows as readonly Row[] | Batch, instant);
+    this.hasInput = true;
   }
 
   /** Table changes take effect at `at`, by default the next instant. */

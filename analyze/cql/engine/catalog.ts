@@ -11,6 +11,7 @@ import { isStream, type Named, type Plan } from '../planner/plan.js';
 import { digest } from '../planner/term.js';
 import type { ColumnInfo, MemoryBound, RegisterOptions } from '../types.js';
 import { Graph, portsBelow } from './graph.js';
+import { lateRowsOf } from './late-rows.js';
 import { StreamSource } from './stream-source.js';
 import { TableSource } from './table-source.js';
 
@@ -24,6 +25,7 @@ export interface Entry extends Named {
   /** The first instant that its windows see. */
   birth: number;
   view: View | undefined;
+  late?: Named;
   /** Those of its own operators. */
   ports: ReadonlySet<Port>;
   suspension: string | undefined;
@@ -181,6 +183,7 @@ export class Catalog {
       meaning.plan && [options.budget, options.shed],
     );
     const entry: Entry = { ...common, ...unconnected, ...meaning, fingerprint };
+    if (entry.kind === 'stream') entry.late = lateRowsOf(entry, () => this.graph);
     this.connect(entry);
     const growing = options.refuseUnbounded && memoryOf(entry).parts.find(({ growth }) => growth === 'unbounded');
     if (growing)

@@ -48,7 +48,7 @@ function parseMaster(tokens: Tokens): Master | undefined {
 }
 
 /** A statement's text without its layout and comments. */
-export function canonicalText({ span }: Statement): string {
+export function canonicalText({ span }: Pick<Statement, 'span'>): string {
   const tokens = new Tokens({ text: span.source.text.slice(span.start, span.end) });
   const parts: string[] = [];
   while (tokens.peek().kind !== 'end') {

@@ -48,6 +48,8 @@ export class QueryBinder {
   /** The streams that are read without a bounded window, to blame for unbounded memory. */
   readonly unwindowed: Span[] = [];
   private readonly bound = new Map<From, Bound>();
+  private wantsLateRows = false;
+  private readonly withLate = new Map<Named, Plan>();
 
   constructor(
     private readonly find: (name: Name) => Named,
@@ -203,16 +205,32 @@ export class QueryBinder {
 
   private named(name: Name): Result {
     const named = this.find(name);
-    return { plan: scan(named), names: named.columns.map((column) => column.name) };
+    const plan = this.wantsLateRows && named.yields === 'stream' ? this.withLateRows(named) : scan(named);
+    return { plan, names: named.columns.map((column) => column.name) };
+  }
+
+  /** A query's own results lack the late rows of its streams, so it is bound again. */
+  private withLateRows(named: Named): Plan {
+    const { late, statement } = named;
+    let plan = this.withLate.get(named);
+    if (plan) return plan;
+    if (statement?.kind === 'query') plan = this.statement(statement).plan;
+    else {
+      const inputs = [named, late!].map((source) => asRelation(scan(source)));
+      plan = asResult({ kind: 'set', operator: 'Union all', inputs, fields: inputs[0]!.fields });
+    }
+    this.withLate.set(named, plan);
+    return plan;
   }
 
   private apply(call: StreamCall): Result {
-    this.streamFunctionVersions.push(findStreamFunction(call, this.library).version);
-    return bindStreamFunction(
-      call,
-      call.inputs.map((input) => this.unwindowedSource(input)),
-      this.library,
-    );
+    const { version, takesLateRows = false } = findStreamFunction(call, this.library);
+    const { wantsLateRows } = this;
+    this.streamFunctionVersions.push(version);
+    this.wantsLateRows ||= takesLateRows;
+    const inputs = call.inputs.map((input) => this.unwindowedSource(input));
+    this.wantsLateRows = wantsLateRows;
+    return bindStreamFunction(call, inputs, this.library);
   }
 
   private join(from: FromJoin): Bound {

@@ -1,5 +1,6 @@
 import { CqlError, suggestName } from '../error.js';
 import type { StreamCall } from '../language/ast.js';
+import { canonicalText } from '../language/parse.js';
 import type { StreamFunctionCall, StreamFunctionDefinition, ValueOf } from '../stream-functions/definition.js';
 import type { ColumnType } from '../types.js';
 import { bind, coerce, inScope, type Library } from './bind-expression.js';
@@ -61,6 +62,12 @@ export function bindStreamFunction(
   const planned = definition.plan({
     inputs: inputs.map(({ scope }) => scope.columns.map(({ name, term }) => ({ name, type: columnType(term) }))),
     has: (name) => given(name) !== undefined,
+    written(argument) {
+      const node = typeof argument === 'number' ? call.inputs[argument]?.source : given(argument)?.value;
+      const text = node && canonicalText(node);
+      settings.push([argument, text]);
+      return text;
+    },
     constant(name, type, fallback) {
       if (fallback !== undefined && !given(name)) return fallback;
       const term = termOf(name, 0, type);

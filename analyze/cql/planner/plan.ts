@@ -1,5 +1,5 @@
 import type { Reading } from '../aggregates/accumulator.js';
-import type { StreamOperator, WindowShape } from '../language/ast.js';
+import type { Statement, StreamOperator, WindowShape } from '../language/ast.js';
 import type { MatchStep } from '../operators/match.js';
 import type { View } from '../operators/operator.js';
 import type { TallyKind } from '../operators/tally.js';
@@ -13,6 +13,9 @@ export interface Named {
   readonly yields: 'stream' | 'relation';
   readonly columns: readonly ColumnInfo[];
   readonly plan: Plan | undefined;
+  /** For a stream, the rows that came after their instant had closed. */
+  readonly late?: Named | undefined;
+  readonly statement?: Statement;
   /** Undefined while it is suspended. */
   readonly view: View | undefined;
 }

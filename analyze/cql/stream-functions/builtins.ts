@@ -1,3 +1,4 @@
+import { joinFunctions } from '../id-join/functions.js';
 import { errorModel } from '../noisy/error-model.js';
 import { likelyMatches } from '../noisy/likely-matches.js';
 import { suppress } from '../suppression/suppress.js';
@@ -8,4 +9,5 @@ export const builtinStreamFunctions: Readonly<Record<string, StreamFunctionDefin
   likely_matches: likelyMatches,
   error_model: errorModel,
   suppress,
+  ...joinFunctions(),
 };

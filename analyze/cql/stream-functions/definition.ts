@@ -5,6 +5,8 @@ import type { ColumnInfo, ColumnType, MemoryPart } from '../types.js';
 export interface StreamFunctionDefinition {
   /** How many streams it takes. They come first, and have no names. */
   readonly inputs: number;
+  /** Its inputs then have their streams' late rows too, each at the instant after it came. */
+  readonly takesLateRows?: boolean;
   /** Change it when what `save` gives changes meaning, so that older checkpoints are not read into it. */
   readonly version?: number;
   /** Reads the arguments when a query is registered. A named argument that it does not ask for is refused. */
@@ -19,6 +21,8 @@ export interface StreamFunctionCall {
   readonly inputs: readonly (readonly ColumnInfo[])[];
   /** Whether a named argument is given. */
   has(name: string): boolean;
+  /** An input, by position, or a named argument, as it is written, less its spacing, comments and case. */
+  written(argument: number | string): string | undefined;
   /** A named argument that must be a constant other than NULL. It is required unless there is a fallback. */
   constant<Type extends ColumnType>(name: string, type: Type, fallback?: ValueOf<Type>): ValueOf<Type>;
   /** A required argument over an input's columns. Its value is added to that input's rows, at `index`. */

@@ -1,0 +1,65 @@
+import { joinFunctions } from './functions.js';
+import { IdJoin, type JoinHost, type JoinState } from './id-join.js';
+import type { IdRegistry } from './registry.js';
+import type { JoinSettings } from './settings.js';
+
+export interface SavedJoins {
+  readonly resumed: number;
+  readonly states: ReadonlyMap<string, JoinState>;
+}
+
+const lineOf = ({ gives, family }: JoinSettings): string => `${gives} ${family}`;
+
+/**
+ * Joins whose ids are in a registry outside the engine. Give the engine `functions`, and `settle` after each advance.
+ * A join that replaces another of the same streams, in this engine or a later one, takes over the rows that wait.
+ */
+export class SharedJoins implements JoinHost {
+  /** While set, as when an engine replays history, the joins take no rows and give up none. */
+  paused = false;
+  /** Set it after an outage: rows wait afresh from then, since their partners had no way in. */
+  resumed = -Infinity;
+  private latest = new Map<string, Pick<IdJoin, 'save'>>();
+  private readonly unsettled = new Set<IdJoin>();
+
+  readonly functions = joinFunctions((settings, emit) => {
+    const join = new IdJoin(settings, emit, this);
+    const earlier = this.latest.get(lineOf(settings));
+    if (earlier) join.restore(earlier.save());
+    return join;
+  });
+
+  touched(join: IdJoin): void {
+    if (this.unsettled.has(join)) return;
+    this.unsettled.add(join);
+    this.latest.set(lineOf(join.settings), join);
+  }
+
+  /** Makes the claims of all joins in one batch. Rows that are granted come with the next advance. */
+  async settle(registry: IdRegistry): Promise<void> {
+    const asked = Array.from(this.unsettled, (join) => ({ join, claims: join.claims }));
+    const all = asked.flatMap(({ join: { settings }, claims }) =>
+      claims.map(({ id, unless, at, expires }) => ({
+        id: settings.family + id,
+        unless: unless && settings.family + unless,
+        at,
+        expires,
+      })),
+    );
+    const verdicts = all.length > 0 ? await registry.claim(all) : [];
+    let next = 0;
+    for (const { join, claims } of asked) join.answer(verdicts.slice(next, (next += claims.length)));
+    this.unsettled.clear();
+  }
+
+  /** Call it, and the engine's `checkpoint`, only when settled. */
+  save(): SavedJoins {
+    return { resumed: this.resumed, states: new Map(Array.from(this.latest, ([line, join]) => [line, join.save()])) };
+  }
+
+  /** Call it before the queries are registered. */
+  restore({ resumed, states }: SavedJoins): void {
+    this.resumed = resumed;
+    this.latest = new Map(Array.from(states, ([line, state]) => [line, { save: () => state }]));
+  }
+}
