@@ -8,6 +8,8 @@ import { waitFor } from '../testing/wait.js';
 import { launchBrowser, openTab, phone } from './browser.fixture.js';
 import { feed, hostile, site } from './site.fixture.js';
 
+const temporalUi = 'http://127.0.0.1:8233';
+
 describeWith(['chromium'], 'the console, against a real Headroom', () => {
   let headroom, browser, tab, sender;
   const operationsFile = () => path.join(headroom.site, 'operations.yaml');
@@ -17,7 +19,10 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
     (await headroom.call('POST', '/api/v1/tokens', { name: role, roles: [role] })).json.token;
 
   beforeAll(async () => {
-    [headroom, browser] = await Promise.all([startHeadroom(site), launchBrowser()]);
+    [headroom, browser] = await Promise.all([
+      startHeadroom(site, { env: { HEADROOM_TEMPORAL_UI: temporalUi } }),
+      launchBrowser(),
+    ]);
     sender = feed(headroom);
     tab = await openTab(browser, headroom);
   });
@@ -161,12 +166,31 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
     await planWhere('operation=rest&state=rejected');
   });
 
+  test('a running plan shows its progress, links to Temporal, and can be cancelled', async () => {
+    const { page, see, button, card } = tab;
+    await tab.go('/operations?run=linger');
+    await button('Run now').click();
+    await see(/^Running/, card('Steps'));
+    const { id } = await planWhere('operation=linger');
+    expect(await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href')).toBe(
+      `${temporalUi}/namespaces/default/workflows/${id}`,
+    );
+    await button('Cancel').click();
+    await button('Cancel the plan').click();
+    await planWhere('operation=linger&state=cancelled');
+  });
+
   test('a concurrent change is not overwritten, and a read-only site offers the diff', async () => {
     const { page, see, button } = tab;
     await tab.go('/operations/editor');
     await page.locator('.cm-content').click();
     await page.keyboard.press('ControlOrMeta+Home');
     await page.keyboard.insertText('# Mine.\n');
+    // The edit outlives the session.
+    await button('Sign out').click();
+    await page.getByLabel('Token').fill(headroom.token);
+    await button('Sign in').click();
+    tab.problems.splice(0, Infinity, ...tab.problems.filter((problem) => !problem.includes('401')));
     await button('Review changes…').click();
     await see('+# Mine.');
     const theirs = `${readFileSync(operationsFile(), 'utf8')}# Theirs.\n`;

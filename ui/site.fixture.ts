@@ -39,6 +39,10 @@ rules:
     event: { finding: shortage, service: shop }
     actions:
       - turn-on: { service: shop, power: off, count: finding.servers }
+  linger:
+    event: manual
+    approval: auto
+    actions: [{ wait: 1h }]
   morning:
     event: { every: day, at: 06:00 }
     actions:

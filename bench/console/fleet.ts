@@ -24,12 +24,14 @@ export function madeServices(servers: number, services: number): MadeService[] {
 }
 
 export function siteText(services: readonly MadeService[]): string {
-  const design = `{ transactions_per_server: ${CAPACITY}, cpu: { idle: 2%, per_transaction: 0.4% }, memory: { idle: 600 MB, per_transaction: 2.5 MB } }`;
+  // Every fifth service is short of servers at any hour, so that there are findings and plans to show.
+  const design = (index: number): string =>
+    `{ transactions_per_server: ${index % 5 === 0 ? CAPACITY / 4 : CAPACITY}, cpu: { idle: 2%, per_transaction: 0.4% }, memory: { idle: 600 MB, per_transaction: 2.5 MB } }`;
   return [
     'services:',
     ...services.map(
       ({ name }, index) =>
-        `  ${name}: { design: ${design}, depends_on: [${index % 10 === 1 ? services[0]!.name : ''}] }`,
+        `  ${name}: { design: ${design(index)}, depends_on: [${index % 10 === 1 ? services[0]!.name : ''}] }`,
     ),
     'servers:',
     ...services.map(
@@ -37,10 +39,9 @@ export function siteText(services: readonly MadeService[]): string {
         `  ${name}-[1-${servers.length}]: { service: ${name}, memory: 4 GB, watts: { off: 8, idle: 120, full: 310 } }`,
     ),
     'operations:',
-    '  shrink:',
-    '    event: { finding: surplus }',
-    '    conditions: { working: { service: finding.service, power: on } }',
-    '    actions: [{ drain: { from: working, count: finding.servers } }]',
+    '  tell:',
+    '    event: { finding: shortage }',
+    '    actions: [{ notify: { to: operators, text: "{finding.summary}" } }]',
     '  morning:',
     '    event: { every: day, at: 06:00 }',
     '    actions: [{ notify: { to: operators, text: Good morning. } }]',

@@ -20,7 +20,6 @@ const { values: options } = parseArgs({
 
 const services = madeServices(Number(options.servers), Number(options.services));
 const data = scratchFolder();
-console.error(`Stored ${await seedHistory(data, services, Date.now())} rows of history.`);
 const headroom = await HeadroomProcess.start({ 'site.yaml': siteText(services) }, data);
 const url = `http://127.0.0.1:${headroom.port}`;
 
@@ -29,8 +28,11 @@ async function send(): Promise<void> {
   const rows = samplesAt(services, time).map((row) => JSON.stringify(row));
   await headroom.deliver('samples', rows.join('\n'), String(time));
 }
+const began = Date.now();
 await send();
 const sender = setInterval(() => void send(), INTERVAL_MS);
+// Stored after the start, so that the analysis does not spend the benchmark's first minutes warming up on it.
+console.error(`Stored ${await seedHistory(data, services, began)} rows of history.`);
 
 async function firstOf(list: string): Promise<string> {
   for (let tries = 0; tries < 600; tries++, await sleep(1000)) {
@@ -107,21 +109,25 @@ async function load(session: BrowserContext, path: string, drawn: string): Promi
   return { ...result, serverMs, browserMs: 1000 * metrics.find(({ name }) => name === 'TaskDuration')!.value };
 }
 
-const rows = [];
-for (const [page, drawn] of Object.entries(pages)) {
-  const loads: Load[] = [];
-  for (let run = 0; run < Number(options.runs); run++) loads.push(await load(context, page, drawn));
-  console.error(`Timed ${page}`);
-  const times = loads.map(({ ms }) => Math.round(ms));
-  rows.push({
-    page,
-    'median ms': median(times),
-    'worst ms': Math.max(...times),
-    'server CPU ms': Math.round(median(loads.map(({ serverMs }) => serverMs))),
-    'browser CPU ms': Math.round(median(loads.map(({ browserMs }) => browserMs))),
-    'kB, with data': Math.round(loads[0]!.bytes / 1000),
-  });
+const loadsOf = new Map(Object.keys(pages).map((page) => [page, [] as Load[]]));
+for (let run = 0; run < Number(options.runs); run++) {
+  for (const [page, drawn] of Object.entries(pages)) {
+    const { ms, bytes, serverMs, browserMs } = await load(context, page, drawn);
+    console.error(`${page}: ${[ms, serverMs, browserMs].map(Math.round).join(', ')} ms, ${bytes} bytes`);
+    loadsOf.get(page)!.push({ ms, bytes, serverMs, browserMs });
+  }
 }
+const rows = Array.from(loadsOf, ([page, loads]) => {
+  const middle = (figure: keyof Load): number => Math.round(median(loads.map((one) => one[figure])));
+  return {
+    page,
+    'median ms': middle('ms'),
+    'worst ms': Math.round(Math.max(...loads.map(({ ms }) => ms))),
+    'server CPU ms': middle('serverMs'),
+    'browser CPU ms': middle('browserMs'),
+    'kB, with data': Math.round(middle('bytes') / 1000),
+  };
+});
 console.log(formatTable(rows));
 clearInterval(sender);
 await browser.close();

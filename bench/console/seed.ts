@@ -1,3 +1,4 @@
+import { setImmediate as pause } from 'node:timers/promises';
 import type { Batch } from '../../analyze/cql/batch.js';
 import {
   chunkOf,
@@ -13,7 +14,6 @@ import {
 import { rollUp } from '../../knowledge/history/rollup.js';
 import { storedStreams } from '../../knowledge/model/streams.js';
 import { atomically, openDatabase, storeIn } from '../../knowledge/store/database.js';
-import { migrate } from '../../knowledge/store/migrate.js';
 import { INTERVAL_MS } from '../healthy-fleet.js';
 import { CAPACITY, type MadeService } from './fleet.js';
 
@@ -65,7 +65,6 @@ function batchOf(keyColumn: string, makers: readonly Maker[], times: readonly nu
  */
 export async function seedHistory(dataFolder: string, services: readonly MadeService[], now: number): Promise<number> {
   const db = await openDatabase(storeIn(dataFolder));
-  await migrate(db);
   const makers: Record<string, Maker[]> = {
     services: services.map((service) => ({ key: service.name, rowAt: (time: number) => serviceRow(service, time) })),
     samples: services.flatMap((service) =>
@@ -95,6 +94,7 @@ export async function seedHistory(dataFolder: string, services: readonly MadeSer
           const rows = batchOf(storedStreams[stream]!.key, own, times);
           chunks.push(chunkOf(stream, tier, shard, tier === 'raw' ? rows : rollUp([rows], stepMs), now));
           written += rows.length;
+          await pause();
         }
         await atomically(db, (transaction) => replaceChunks(transaction, [], chunks));
       }

@@ -52,7 +52,7 @@ export function seriesOf({ hue, look }: Line): uPlot.Series {
         width: 0,
         fill: color,
         points: { show: false },
-        paths: uPlot.paths.bars!({ size: [0.7, 48], align: 1 }),
+        paths: uPlot.paths.bars!({ size: [0.7, 28], align: 1 }),
       };
     case undefined:
       return line;

@@ -11,7 +11,7 @@ const services = useLive<Page<ServiceEntry>>('/cms/services', MINUTE);
 
 <template>
   <select v-model="service" aria-label="Service" :required="required">
-    <option value="" :disabled="required">{{ required ? 'Choose a service' : 'All services' }}</option>
+    <option value="" :disabled="required">{{ required ? 'Choose…' : 'All services' }}</option>
     <option v-for="{ name } in services.data?.items" :key="name">{{ name }}</option>
   </select>
 </template>

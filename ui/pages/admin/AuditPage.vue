@@ -22,7 +22,7 @@ const filter = computed(() => ({ actor: actor.value, action: action.value, subje
 const audit = useLive<Page<AuditView>>(() => withQuery('/audit', { ...filter.value, after: after.value, limit: 50 }));
 
 function linkOf(entry: AuditView): string | undefined {
-  if (entry.action.startsWith('plan.')) return planLink(entry.subject);
+  if (/^(plan|step)\./.test(entry.action)) return planLink(entry.subject);
   return entry.action.startsWith('finding.') ? findingLink(entry.subject) : undefined;
 }
 </script>
@@ -41,7 +41,7 @@ function linkOf(entry: AuditView): string | undefined {
   </PageHeader>
   <div class="row">
     <input v-model.lazy.trim="actor" type="search" aria-label="Actor" placeholder="Actor" />
-    <input v-model.lazy.trim="action" type="search" aria-label="Action" placeholder="Action: plan.approved" />
+    <input v-model.lazy.trim="action" type="search" aria-label="Action" placeholder="Action" />
     <input v-model.lazy.trim="subject" type="search" aria-label="Subject" placeholder="Subject" />
   </div>
   <PanelCard title="Entries" about="Newest first" flush>

@@ -45,7 +45,7 @@ function chartOf(values: ServiceSeries): Chart {
 
 <template>
   <WhenLoaded v-slot="{ data }" :live="series">
-    <TimeChart :chart="chartOf(data)" :axis="axisOf(data)" :height="210">
+    <TimeChart v-if="data.times.length > 0" :chart="chartOf(data)" :axis="axisOf(data)" :height="210">
       <template #tools>
         <RouterLink class="small" :to="withQuery(path`/services/${service}`, { server: finding?.server, from, to })"
           >All charts of {{ finding?.server ?? service }}</RouterLink

@@ -1,7 +1,7 @@
 import { computed, onScopeDispose, reactive, ref, shallowRef, watch } from 'vue';
 import { onBeforeRouteLeave, onBeforeRouteUpdate } from 'vue-router';
 import type { EditReview, SiteFile } from '../../../app/api/types.js';
-import { messageOf, post, request } from '../../lib/api.js';
+import { messageOf, post, request, session } from '../../lib/api.js';
 
 /** An edit of one site file. */
 export interface Draft {
@@ -20,10 +20,14 @@ export interface Draft {
 }
 
 const TYPING_PAUSE_MS = 400;
+/** Edits that the end of a session cut short, kept for when their writer has signed in again. */
+const interrupted = new Map<string, { base: SiteFile; text: string }>();
 
 export function useDraft(latest: () => SiteFile): Draft {
-  const base = shallowRef(latest());
-  const text = ref(base.value.text);
+  const key = JSON.stringify([session.value?.actor?.name, latest().file]);
+  const base = shallowRef(interrupted.get(key)?.base ?? latest());
+  const text = ref(interrupted.get(key)?.text ?? base.value.text);
+  interrupted.delete(key);
   const review = shallowRef<EditReview>();
   const error = ref<string>();
   const isChanged = computed(() => text.value !== base.value.text);
@@ -72,6 +76,7 @@ export function useDraft(latest: () => SiteFile): Draft {
   addEventListener('beforeunload', warn);
   onScopeDispose(() => {
     clearTimeout(timer);
+    if (isChanged.value && !session.value?.actor) interrupted.set(key, { base: base.value, text: text.value });
     removeEventListener('beforeunload', warn);
   });
   return reactive({ text, base, isChanged, isOvertaken, review, error, check, save, rebase });
