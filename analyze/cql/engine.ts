@@ -10,13 +10,24 @@ import { StreamSource } from './engine/stream-source.js';
 import type { EditKind, TableSource } from './engine/table-source.js';
 import { MAX_TIME } from './engine/values.js';
 import { EngineError } from './error.js';
+import type { HistoryWanted } from './history/port.js';
+import { estimateRate, type Flows } from './history/rate.js';
+import { runScript } from './history/script.js';
+import { StoredTable } from './history/stored-table.js';
+import { historyWanted } from './history/wanted.js';
 import { textOf } from './language/ast.js';
-import { parseStatements } from './language/parse.js';
+import { parseScript } from './language/parse.js';
 import { Rows } from './runtime/rows.js';
 import type { Change, ChangeBatch, EngineOptions, EngineStats, Explanation } from './types.js';
 import type { Registered, RegisterOptions, RestoreReport } from './types.js';
 
-const summaryOf = ({ name, kind, yields, columns }: Entry): Registered => ({ name, kind, yields, columns });
+const summaryOf = ({ name, kind, yields, columns, into }: Entry): Registered => ({
+  name,
+  kind,
+  yields,
+  columns,
+  ...(into && { into: into.name }),
+});
 
 function instantOf(time: number, what: string): number {
   if (typeof time === 'number' && Math.abs(time) <= MAX_TIME) return Math.floor(time);
@@ -38,7 +49,7 @@ export class Engine {
     if (options.slack !== undefined && !(options.slack >= 0))
       throw new EngineError('The slack must be zero or more milliseconds.');
     if (options.start !== undefined) this.closed = instantOf(options.start, 'The start') - 1;
-    this.catalog = new Catalog(libraryOf(options));
+    this.catalog = new Catalog(libraryOf(options), options.history);
     this.rounds = new Rounds(this.catalog, options.onRun);
   }
 
@@ -51,19 +62,19 @@ export class Engine {
   register(text: string, options: RegisterOptions = {}): Registered[] {
     if (options.shed && options.budget?.cpuShare === undefined)
       throw new EngineError('Shedding needs a budget with a cpuShare.');
-    const statements = parseStatements({ text, file: options.file });
+    const script = parseScript({ text, file: options.file });
     const refuseUnbounded = options.refuseUnbounded ?? this.options.refuseUnbounded ?? false;
     this.isArranged = false;
-    return this.catalog.add(statements, { ...options, refuseUnbounded }, this.birth).map(summaryOf);
+    const { added, dropped } = runScript(this.catalog, script, { ...options, refuseUnbounded }, this.birth);
+    this.unsubscribe(dropped);
+    return added.map(summaryOf);
   }
 
   /** Removes the names together. Refused while another query reads one of them. */
   unregister(...names: string[]): void {
     const entries = names.map((name) => this.catalog.get(name));
     this.catalog.remove(entries);
-    const { subscriptions } = this.delivery;
-    for (const subscription of subscriptions)
-      if (entries.includes(subscription.entry)) subscriptions.delete(subscription);
+    this.unsubscribe(entries);
     this.isArranged = false;
     if (!this.isAdvancing) this.arrange();
   }
@@ -167,6 +178,23 @@ export class Engine {
       this.isAdvancing = false;
     }
     if (faults.length > 0) throw faults[0];
+  }
+
+  /** What `advance(time)` will read through the history port. */
+  historyWanted(time: number): HistoryWanted {
+    this.arrange();
+    const first = this.hasStarted ? -Infinity : Math.min(time, this.options.start ?? this.rounds.firstInput);
+    return historyWanted(this.catalog, Math.max(first, this.closed + 1), time);
+  }
+
+  /** Has the stored tables read again through the history port, at the next instant. */
+  reloadTables(): void {
+    for (const operator of this.catalog.graph.operators) if (operator instanceof StoredTable) operator.unload();
+  }
+
+  /** About how many rows a second a query gives, when its streams flow like this. */
+  estimateRate(name: string, flows: Flows): number {
+    return estimateRate(this.catalog.get(name), flows);
   }
 
   /** What a table or a relation holds now. */
@@ -277,6 +305,12 @@ export class Engine {
     return () => {
       if (this.delivery.subscriptions.delete(subscription)) this.isArranged = false;
     };
+  }
+
+  private unsubscribe(entries: readonly Entry[]): void {
+    const { subscriptions } = this.delivery;
+    for (const subscription of subscriptions)
+      if (entries.includes(subscription.entry)) subscriptions.delete(subscription);
   }
 
   private edit(table: string, kind: EditKind, rows: readonly object[] | Batch, at: number | undefined): void {

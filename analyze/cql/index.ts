@@ -4,5 +4,8 @@ export { Engine } from './engine.js';
 export { CqlError, EngineError } from './error.js';
 export { isGranted, type Claim, type Grant, type IdRegistry } from './id-join/registry.js';
 export { SharedJoins, type SavedJoins } from './id-join/shared-joins.js';
+export type * from './history/port.js';
+export type { Flows } from './history/rate.js';
+export { Recording } from './history/recording.js';
 export type * from './stream-functions/definition.js';
 export type * from './types.js';

@@ -1,4 +1,5 @@
 import type { Batch, Row, Value } from './batch.js';
+import type { HistoryPort } from './history/port.js';
 import type { StreamFunctionDefinition } from './stream-functions/definition.js';
 
 export type ColumnType = 'integer' | 'double' | 'boolean' | 'text' | 'timestamp';
@@ -21,6 +22,8 @@ export interface EngineOptions {
   readonly aggregates?: Readonly<Record<string, AggregateDefinition>>;
   readonly functions?: Readonly<Record<string, FunctionDefinition>>;
   readonly streamFunctions?: Readonly<Record<string, StreamFunctionDefinition>>;
+  /** For OFFSET, AT and CREATE TABLE. Without it, history is what the engine has been given since a query began. */
+  readonly history?: HistoryPort;
   /** Gets the rows that came after their instant had closed. */
   readonly onLate?: (stream: string, rows: Row[]) => void;
   /** Gets the name of a query with a budget as it starts to run, and undefined when none is running: for a watchdog. */
@@ -46,6 +49,8 @@ export interface RegisterOptions {
   readonly budget?: Budget;
   /** Over its CPU budget, the query reads a random sample of its streams instead of being suspended. */
   readonly shed?: boolean;
+  /** DROP TABLE is about a store, which the caller sees to; the engine passes over it. */
+  readonly leavesDrops?: boolean;
 }
 
 export interface Registered {
@@ -54,6 +59,8 @@ export interface Registered {
   /** A stream only gains rows; a relation also loses them. */
   readonly yields: 'stream' | 'relation';
   readonly columns: readonly ColumnInfo[];
+  /** The table that a query inserts into. */
+  readonly into?: string;
 }
 
 /** Timestamps in `row` are epoch milliseconds. */

@@ -1,7 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { suggestName } from '../../analyze/cql/error.js';
-import { CqlError, Engine, EngineError, type Batch, type Registered } from '../../analyze/cql/index.js';
+import {
+  CqlError,
+  Engine,
+  EngineError,
+  Recording,
+  type Batch,
+  type HistoryPort,
+  type Registered,
+} from '../../analyze/cql/index.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { WantedColumn } from '../../monitor/files/read.js';
 import { readFileBatches } from './files.js';
@@ -70,12 +78,36 @@ function inputsOf(
   });
 }
 
+/** The input files, as the history that OFFSET and AT windows read. */
+class FileHistory implements HistoryPort {
+  readonly isComplete = true;
+  private readonly streams = new Map<string, { time: string; batches: Batch[]; recording?: Recording }>();
+
+  add(stream: Registered, batch: Batch): void {
+    if (!this.streams.has(stream.name)) this.streams.set(stream.name, { time: eventTimeOf(stream)!, batches: [] });
+    this.streams.get(stream.name)!.batches.push(batch);
+  }
+
+  read(stream: string, from: number, to: number): Batch {
+    const own = this.streams.get(stream);
+    if (!own) return { length: 0, columns: {} };
+    return (own.recording ??= new Recording(own.batches.splice(0), own.time)).between(from, to);
+  }
+}
+
 /** Returns the instant at which time stops, if it ever starts. */
-async function load(engine: Engine, inputs: readonly Input[], until: number | undefined): Promise<number | undefined> {
+async function load(
+  engine: Engine,
+  history: FileHistory,
+  inputs: readonly Input[],
+  until: number | undefined,
+): Promise<number | undefined> {
   let last = -Infinity;
+  const recalled = new Set(engine.historyWanted(0).spans.map(({ stream }) => stream));
   for (const input of inputs.filter(({ target }) => target.kind === 'stream')) {
     for await (const batch of batchesOf(input)) {
       engine.push(input.target.name, batch);
+      if (recalled.has(input.target.name)) history.add(input.target, batch);
       const times = batch.columns[eventTimeOf(input.target)!] as Float64Array;
       for (let i = 0; i < batch.length; i++) last = Math.max(last, times[i]!);
     }
@@ -106,7 +138,8 @@ async function run(file: string, options: QueryOptions, command: Command): Promi
   const bytes = await readFile(file).catch((error) => {
     throw new UserError(`Cannot read ${file}: ${messageOf(error)}`);
   });
-  const engine = new Engine();
+  const history = new FileHistory();
+  const engine = new Engine({ history });
   const registered = engine.register(new TextDecoder().decode(bytes), { file });
   const queries = registered.filter(({ kind }) => kind === 'query');
   const output = options.output === undefined ? queries.at(-1) : pick(options.output, registered, 'query', command);
@@ -114,11 +147,12 @@ async function run(file: string, options: QueryOptions, command: Command): Promi
   if (options.explain) return explain(engine, options.output === undefined ? queries : [output], options.format);
 
   const inputs = inputsOf(options, registered, command);
-  const unfed = registered.filter((each) => each.kind !== 'query' && !inputs.some(({ target }) => target === each));
+  const fed = new Set([...inputs.map(({ target }) => target.name), ...queries.map(({ into }) => into)]);
+  const unfed = registered.filter(({ kind, name }) => kind !== 'query' && !fed.has(name));
   if (inputs.length === 0) command.error(`error: give the rows to read: --input ${unfed[0]!.name}=FILE`);
   for (const { name } of unfed) console.error(`No --input is given for ${name}, so it is empty.`);
 
-  const end = await load(engine, inputs, options.until);
+  const end = await load(engine, history, inputs, options.until);
   const printer = changePrinter(output, options.format);
   engine.subscribe(output.name, printer.add);
   if (end !== undefined) engine.advance(end);

@@ -13,6 +13,7 @@ export type AccumulatorKind =
   | 'quantile'
   | 'rank'
   | 'increase'
+  | 'array'
   | 'custom';
 
 export interface CustomAggregate {

@@ -145,6 +145,7 @@ const DEFINITIONS = {
   quantile_disc: quantile('rank'),
   percentile_disc: quantile('rank'),
   increase: { arity: [1, 2], takes: 'numbers', define: (use) => ordered(use, 'increase', 'double') },
+  array: { arity: [1, 2], takes: 'numbers', define: (use) => ordered(use, 'array', 'text') },
   rate: { arity: [1, 2], takes: 'numbers', define: rate },
   bool_and: { ...extreme('min'), takes: 'truths' },
   bool_or: { ...extreme('max'), takes: 'truths' },

@@ -5,7 +5,7 @@ import { namedFields } from '../runtime/records.js';
 import type { Field } from '../runtime/rows.js';
 import type { Accumulator, Retraction } from './accumulator.js';
 import { Copies, type ValueHolder } from './held.js';
-import { Increase, Oldest, SlidingExtreme } from './queued.js';
+import { Increase, Listed, Oldest, SlidingExtreme } from './queued.js';
 import { Replayed } from './replayed.js';
 import { Sorted } from './sorted.js';
 import { WideSums } from './wide-sums.js';
@@ -208,6 +208,7 @@ export function accumulatorCode(given: Accumulator, owner: Operator, retraction:
         : bestCode(given, (best, x) => `${x} ${kind === 'min' ? '<' : '>'} ${best}`);
     if (kind === 'first')
       return losesRows ? holderCode(given, owner, new Oldest(isText), 1) : bestCode(given, () => 'false');
+    if (kind === 'array') return holderCode(given, owner, new Listed(owner.dictionary), 1);
     if (kind === 'last') return bestCode(given, () => 'true');
     if (kind === 'increase') return holderCode(given, owner, new Increase(losesRows), losesRows ? 1 : 0);
   }

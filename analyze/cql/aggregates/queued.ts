@@ -1,4 +1,6 @@
+import { arrayText } from '../functions/arrays.js';
 import { addExactly, rounded, type Expansion } from '../functions/exact.js';
+import type { Dictionary } from '../runtime/dictionary.js';
 import { Held, type ValueHolder } from './held.js';
 
 interface Line {
@@ -59,6 +61,18 @@ export class SlidingExtreme extends Oldest {
   override remove(slot: number, value: number): void {
     const line = this.states[slot]!;
     if (line.values[line.head] === value) dropFirst(line);
+  }
+}
+
+/** ARRAY, for rows that leave in the order in which they came. */
+export class Listed extends Oldest {
+  constructor(private readonly dictionary: Dictionary) {
+    super(false);
+  }
+
+  override result(slot: number): number {
+    const { values, head } = this.stateOf(slot);
+    return head < values.length ? this.dictionary.code(arrayText(values.slice(head))) : NaN;
   }
 }
 

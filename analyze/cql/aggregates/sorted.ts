@@ -1,3 +1,4 @@
+import { arrayText } from '../functions/arrays.js';
 import { addExactly, rounded, type Expansion } from '../functions/exact.js';
 import type { Dictionary } from '../runtime/dictionary.js';
 import { Held, type ValueHolder } from './held.js';
@@ -8,7 +9,7 @@ interface Pairs {
   size: number;
 }
 
-export type SortedResult = 'first' | 'last' | 'quantile' | 'rank' | 'increase';
+export type SortedResult = 'first' | 'last' | 'quantile' | 'rank' | 'increase' | 'array';
 
 export interface SortedOptions {
   readonly result: SortedResult;
@@ -75,6 +76,8 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
         const [low, high] = [valueAt(chunks, Math.floor(position)), valueAt(chunks, Math.ceil(position))];
         return low === high ? low : low + (position - Math.floor(position)) * (high - low);
       }
+      case 'array':
+        return this.dictionary.code(arrayText(chunks.flat().filter((_, at) => at % 2 === 1)));
       case 'increase':
         return increaseOf(chunks.flat().filter((value, at) => at % 2 === 1 && Number.isFinite(value)));
     }

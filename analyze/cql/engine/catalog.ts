@@ -1,4 +1,8 @@
 import { CqlError, EngineError, suggestName } from '../error.js';
+import { bindInsert, refuseFeedback } from '../history/bind-insert.js';
+import { lowerInsert } from '../history/insert.js';
+import type { HistoryPort } from '../history/port.js';
+import { StoredTable } from '../history/stored-table.js';
 import type { Declaration, Name, QueryStatement, Statement } from '../language/ast.js';
 import { canonicalText } from '../language/parse.js';
 import type { Port, View } from '../operators/operator.js';
@@ -21,7 +25,9 @@ export interface Entry extends Named {
   readonly options: RegisterOptions;
   /** Changes with its text and with that of anything it reads. */
   readonly fingerprint: string;
+  /** With the table that it inserts into. */
   readonly reads: readonly Entry[];
+  readonly into?: Entry;
   /** The first instant that its windows see. */
   birth: number;
   view: View | undefined;
@@ -52,7 +58,10 @@ export class Catalog {
   graph = new Graph();
   private readonly byName = new Map<string, Entry>();
 
-  constructor(private readonly library: Library) {}
+  constructor(
+    private readonly library: Library,
+    private readonly history: HistoryPort | undefined,
+  ) {}
 
   get entries(): Entry[] {
     return [...this.byName.values()];
@@ -116,26 +125,44 @@ export class Catalog {
     for (const { name } of entries) this.byName.delete(name.toLowerCase());
   }
 
+  /** Runs `change`, and puts the names back as they were if it throws. */
+  atomically<Result>(change: () => Result): Result {
+    const before = [...this.byName];
+    try {
+      return change();
+    } catch (error) {
+      this.byName.clear();
+      for (const [key, entry] of before) this.byName.set(key, entry);
+      throw error;
+    }
+  }
+
   /** Makes an entry's operators, for its `birth`. */
   connect(entry: Entry): void {
-    const { name, kind, columns, plan, birth, options } = entry;
+    const { name, kind, columns, plan, birth, options, statement, into } = entry;
+    const { history } = this;
     entry.suspension = undefined;
     if (!plan) {
       const Source = kind === 'stream' ? StreamSource : TableSource;
-      entry.view = this.graph.add(
-        digest(entry.fingerprint, birth),
-        (setting) => new Source(setting, name, columns),
+      const { keep } = statement as Declaration;
+      entry.view = this.graph.add(digest(entry.fingerprint, birth), (setting) =>
+        keep ? new StoredTable(setting, name, columns, keep, history) : new Source(setting, name, columns),
       ).view;
       entry.view.port.isRelation = kind === 'table';
       entry.ports = new Set([entry.view.port]);
       return;
     }
     const sheds = options.shed === true;
-    const builder = this.graph.builder([birth, options.budget, sheds && name], { merges: !options.budget, sheds });
+    const builder = this.graph.builder([birth, options.budget, sheds && name], {
+      merges: !options.budget,
+      sheds,
+      history,
+    });
     const feed = lowerPlan(builder, plan);
     entry.view = isStream(plan)
       ? streamViewOf(projected(builder, feed), feed.terms, streamExtent(name))
       : held(builder, feed);
+    if (into) entry.view = lowerInsert(builder, entry.view, name, into);
     entry.view = {
       ...entry.view,
       terms: entry.view.terms.map((term, index) => ({ ...term, label: columns[index]!.name })),
@@ -203,7 +230,10 @@ export class Catalog {
       return entry;
     };
     const binder = new QueryBinder(read, this.library);
-    const { plan, names } = binder.statement(statement);
+    const given = binder.statement(statement);
+    const into = statement.into && find(statement.into.table);
+    if (into) refuseFeedback(statement, into, reads, this.entries);
+    const { plan, names } = into ? bindInsert(statement, given, read(statement.into.table)) : given;
     checkColumns(names.map((text) => ({ text, span: statement.name.span })));
     const columns = plan.fields.map(({ type }, index): ColumnInfo => ({
       name: names[index]!,
@@ -215,6 +245,7 @@ export class Catalog {
       columns,
       plan,
       reads: [...reads],
+      into,
       fingerprint: digest(
         [...reads].map(({ fingerprint }) => fingerprint),
         customs.map(({ size, version, takesNulls, remove }) => [size, version, takesNulls, !remove]),
@@ -225,7 +256,7 @@ export class Catalog {
   }
 }
 
-interface Meaning extends Pick<Entry, 'yields' | 'columns' | 'reads' | 'fingerprint'> {
+interface Meaning extends Pick<Entry, 'yields' | 'columns' | 'reads' | 'into' | 'fingerprint'> {
   readonly plan: Plan | undefined;
   /** Where to point if its memory is unbounded. */
   readonly blame: Name['span'];

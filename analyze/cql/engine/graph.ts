@@ -1,3 +1,4 @@
+import { writersFirst } from '../history/insert.js';
 import type { Operator, Port, Setting, View } from '../operators/operator.js';
 import { Route } from '../operators/route.js';
 import { Shed } from '../operators/shed.js';
@@ -20,7 +21,7 @@ const originOf = (port: Port): Port => (port.owner instanceof Route ? originOf(p
 
 const SWEEP_FLOOR_BYTES = 4 << 20;
 
-/** All the operators. Each comes after its inputs, since it is made after them. */
+/** All the operators. Each comes after its inputs, and a table after the queries that insert into it. */
 export class Graph {
   readonly dictionary = new Dictionary();
   operators: Operator[] = [];
@@ -38,10 +39,14 @@ export class Graph {
   }
 
   /** Only queries with equal `terms` share operators: born at the same instant, and under the same budget. */
-  builder(terms: unknown, { merges, sheds }: { merges: boolean; sheds: boolean }): Builder {
+  builder(
+    terms: unknown,
+    { merges, sheds, history }: Pick<Builder, 'merges' | 'history'> & { sheds: boolean },
+  ): Builder {
     const describe = ({ port, where, terms }: View): unknown => [port.key, keysOf(where).sort(), terms];
     const builder: Builder = {
       merges,
+      history,
       add: (kind, views, identity, make) => this.add(digest(kind, terms, views.map(describe), identity), make),
       read({ view, yields }: Named): View {
         if (!sheds || yields !== 'stream') return view!;
@@ -68,6 +73,7 @@ export class Graph {
     }
     for (const operator of this.operators) if (!owners.has(operator)) this.byKey.delete(operator.key);
     this.operators = this.operators.filter((operator) => owners.has(operator));
+    this.operators = writersFirst(this.operators);
     for (const port of ports) port.isRead = read.has(port);
     for (const operator of this.operators) {
       operator.retain?.(ports);

@@ -11,8 +11,9 @@ import { checkRow, columnsIn, encodeValue, isBatch, propertyFor, refuse } from '
 
 export type EditKind = 'insert' | 'delete' | 'replace';
 
-interface Edit {
-  readonly kind: EditKind;
+export interface Edit {
+  /** `expire` takes one copy of each row. */
+  readonly kind: EditKind | 'expire';
   /** -Infinity stands for the first instant. */
   readonly at: number;
   readonly values: Float64Array;
@@ -21,7 +22,7 @@ interface Edit {
 }
 
 /** The edits that time has not reached, in order. */
-class Edits implements Store<Edit[]> {
+export class Edits implements Store<Edit[]> {
   waiting: Edit[] = [];
 
   constructor(private readonly isText: readonly boolean[]) {}
@@ -47,13 +48,13 @@ class Edits implements Store<Edit[]> {
 /** A table: takes edits for any instant to come, and gives their net changes. */
 export class TableSource extends SimpleOperator {
   readonly view: View;
-  private readonly bag: Bag;
-  private readonly edits: Edits;
+  protected readonly bag: Bag;
+  protected readonly edits: Edits;
 
   constructor(
     setting: Setting,
     readonly name: string,
-    private readonly columns: readonly ColumnInfo[],
+    protected readonly columns: readonly ColumnInfo[],
   ) {
     super(setting, [], columns.length);
     this.bag = this.keep('rows', new Bag(columns));
@@ -122,7 +123,7 @@ export class TableSource extends SimpleOperator {
     const width = this.columns.length;
     if (kind === 'replace') bag.removeWhere(() => true);
     if (kind !== 'delete') {
-      for (let at = 0; at < values.length; at += width) bag.count(values, at, 0, 1);
+      for (let at = 0; at < values.length; at += width) bag.count(values, at, 0, kind === 'expire' ? -1 : 1);
       return;
     }
     const keyOf = (data: Float64Array, at: number, columns: readonly number[]): string =>

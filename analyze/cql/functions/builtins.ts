@@ -1,5 +1,6 @@
 import { CqlError } from '../error.js';
 import type { Call } from '../language/ast.js';
+import { arrayFunctions } from './arrays.js';
 import { mathFunctions } from './math.js';
 import { operators } from './operators.js';
 import type { ScalarFunction } from './scalar.js';
@@ -7,7 +8,7 @@ import { textFunctions } from './text.js';
 import { timeFunctions } from './time.js';
 
 export const builtins: ReadonlyMap<string, ScalarFunction> = new Map(
-  Object.entries({ ...operators, ...mathFunctions, ...textFunctions, ...timeFunctions }),
+  Object.entries({ ...operators, ...mathFunctions, ...textFunctions, ...timeFunctions, ...arrayFunctions }),
 );
 
 /** The built-ins that are written as calls, for suggestions. */

@@ -38,12 +38,17 @@ export interface Call {
 
 export type Expression = Literal | Reference | Call;
 
+/** Where in history a window ends: so long before the present, or at a fixed instant. */
+export type Past = { readonly offset: number } | { readonly at: number };
+
 /** Durations are milliseconds. `[NOW]` is a range of 1, and a window without SLIDE has a slide of 1. */
 export type WindowShape =
-  | { readonly kind: 'range'; readonly range: number; readonly slide: number }
+  | { readonly kind: 'range'; readonly range: number; readonly slide: number; readonly past?: Past }
   | { readonly kind: 'rows'; readonly rows: number; readonly slide: number; readonly idle?: number | undefined }
   | { readonly kind: 'since'; readonly minuteOfDay: number; readonly zone: string }
   | { readonly kind: 'unbounded' };
+
+export type PastShape = Required<Extract<WindowShape, { kind: 'range' }>>;
 
 export interface Window {
   readonly shape: WindowShape;
@@ -128,6 +133,8 @@ export interface Declaration {
   readonly kind: 'stream' | 'table';
   readonly name: Name;
   readonly columns: readonly { readonly name: Name; readonly type: ColumnType }[];
+  /** Set by CREATE TABLE: how long an inserted row stays. */
+  readonly keep?: number;
   readonly span: Span;
 }
 
@@ -135,10 +142,30 @@ export interface QueryStatement {
   readonly kind: 'query';
   readonly name: Name;
   readonly master: Master | undefined;
+  readonly into?: { readonly table: Name; readonly columns: readonly Name[] | undefined } | undefined;
   readonly query: Query;
   readonly span: Span;
 }
 
 export type Statement = Declaration | QueryStatement;
+
+export interface Publication {
+  readonly name: Name;
+  /** Who may subscribe, beside those who may read everything. */
+  readonly readers: readonly string[];
+  readonly keep: number | undefined;
+}
+
+export interface Drop {
+  readonly name: Name;
+  readonly ifExists: boolean;
+}
+
+export interface Script {
+  readonly statements: Statement[];
+  readonly publications: Publication[];
+  /** A table that the text creates and then drops is left out of its statements. */
+  readonly drops: Drop[];
+}
 
 export const textOf = ({ source, start, end }: Span): string => source.text.slice(start, end);

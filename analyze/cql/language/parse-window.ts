@@ -2,7 +2,7 @@ import { CqlError } from '../error.js';
 import { zoneFault } from '../functions/time.js';
 import type { Window, WindowShape } from './ast.js';
 import { parseExpression } from './parse-expression.js';
-import { parseCount, parseDuration } from './quantities.js';
+import { parseCount, parseDuration, parseTimestamp } from './quantities.js';
 import type { Tokens } from './tokens.js';
 
 const UNBOUNDED: WindowShape = { kind: 'unbounded' };
@@ -23,17 +23,31 @@ export function parseWindow(tokens: Tokens): Window | undefined {
 function parseShape(tokens: Tokens): WindowShape {
   const word = tokens.choose('NOW', 'RANGE', 'ROWS', 'ROW', 'SINCE', 'UNBOUNDED');
   if (word === undefined) tokens.fail('a window', 'write [NOW], [RANGE 5 MINUTES] or [PARTITION BY key ROWS 40]');
-  if (word === 'NOW') return { kind: 'range', range: 1, slide: 1 };
+  if (word === 'NOW') return parseRange(tokens, 1);
   if (word === 'SINCE') return parseSince(tokens);
   if (word === 'UNBOUNDED' || tokens.accept('UNBOUNDED')) return UNBOUNDED;
   if (word === 'RANGE' && !['ROWS', 'ROW'].includes(tokens.peek(1).tag))
-    return { kind: 'range', range: parseDuration(tokens), slide: tokens.accept('SLIDE') ? parseDuration(tokens) : 1 };
+    return parseRange(tokens, parseDuration(tokens));
   const count = (): number => {
     const rows = parseCount(tokens);
     tokens.choose('ROWS', 'ROW');
     return rows;
   };
   return { kind: 'rows', rows: count(), slide: tokens.accept('SLIDE') ? count() : 1 };
+}
+
+/** SLIDE and OFFSET come in either order. */
+function parseRange(tokens: Tokens, range: number): WindowShape {
+  const after = (word: string): number | undefined => (tokens.accept(word) ? parseDuration(tokens) : undefined);
+  if (tokens.accept('AT')) {
+    const at = tokens.peek().kind === 'string' ? parseTimestamp(tokens.peek().text) : NaN;
+    if (Number.isNaN(at)) tokens.fail('a time', "write one such as '2027-01-18T09:00:00Z'");
+    tokens.next();
+    return { kind: 'range', range, slide: 1, past: { at } };
+  }
+  const [early, offset] = [after('SLIDE'), after('OFFSET')];
+  const slide = early ?? after('SLIDE') ?? 1;
+  return { kind: 'range', range, slide, ...(offset && { past: { offset } }) };
 }
 
 function parseSince(tokens: Tokens): WindowShape {

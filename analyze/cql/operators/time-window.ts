@@ -2,7 +2,7 @@ import { nextDaily } from '../functions/time.js';
 import type { WindowShape } from '../language/ast.js';
 import { costOf, describeWindow } from '../planner/extent.js';
 import { namedFields, valueFields } from '../runtime/records.js';
-import { FIRST_COLUMN, Queue } from '../runtime/rows.js';
+import { FIRST_COLUMN, Queue, type Rows } from '../runtime/rows.js';
 import type { MemoryPart } from '../types.js';
 import { SimpleOperator, type Setting, type View } from './operator.js';
 
@@ -12,6 +12,22 @@ const ENTERS = 0;
 const LEAVES = 1;
 
 export const roundUp = (time: number, step: number): number => (step === 1 ? time : Math.ceil(time / step) * step);
+
+/** Writes the entries and exits up to `until`. The first `inside` rows have entered; returns how many have now. */
+export function runQueue(queue: Queue, inside: number, until: number, output: Rows): number {
+  const { data, width, length } = queue;
+  let { head } = queue;
+  let entered = head + inside;
+  for (;;) {
+    const enters = entered < length ? data[entered * width + ENTERS]! : Infinity;
+    const leaves = head < entered ? data[head * width + LEAVES]! : Infinity;
+    if (enters > until && leaves > until) break;
+    if (leaves <= enters) output.add(leaves, -1, data, head++ * width + FIRST_COLUMN);
+    else output.add(enters, 1, data, entered++ * width + FIRST_COLUMN);
+  }
+  queue.head = head;
+  return entered - head;
+}
 
 /** Turns a stream into the changes of a window by time. Rows leave in the order in which they entered. */
 export class TimeWindow extends SimpleOperator {
@@ -33,20 +49,7 @@ export class TimeWindow extends SimpleOperator {
 
   run(_from: number, until: number): void {
     this.enqueue();
-    const { queue } = this;
-    const { data, width, length } = queue;
-    const output = this.output.rows;
-    let { head } = queue;
-    let entered = head + this.variables.inside;
-    for (;;) {
-      const enters = entered < length ? data[entered * width + ENTERS]! : Infinity;
-      const leaves = head < entered ? data[head * width + LEAVES]! : Infinity;
-      if (enters > until && leaves > until) break;
-      if (leaves <= enters) output.add(leaves, -1, data, head++ * width + FIRST_COLUMN);
-      else output.add(enters, 1, data, entered++ * width + FIRST_COLUMN);
-    }
-    queue.head = head;
-    this.variables.inside = entered - head;
+    this.variables.inside = runQueue(this.queue, this.variables.inside, until, this.output.rows);
   }
 
   describe(): string {

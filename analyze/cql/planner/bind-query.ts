@@ -184,6 +184,12 @@ export class QueryBinder {
         suggestion,
       );
     }
+    if (shape.kind === 'range' && shape.past && (bound.plan.kind !== 'scan' || bound.plan.source.plan))
+      throw new CqlError(
+        from.window!.span,
+        'history holds the rows of streams, and this is the result of a query',
+        'put the window on the stream that the query reads, or keep its rows with INSERT INTO',
+      );
     if (shape.kind === 'unbounded') this.unwindowed.push(from.span);
     const keys = partition.map((key) => bind(key, this.library, inScope(bound.scope)));
     // Partitions make no difference to a window by time.

@@ -56,6 +56,10 @@ export function describeWindow(shape: WindowShape, partition: readonly Term[]): 
   if (shape.kind === 'rows' && shape.rows < Infinity) words.push(`ROWS ${shape.rows}`);
   if ('slide' in shape && shape.slide > 1)
     words.push(`SLIDE ${shape.kind === 'rows' ? shape.slide : upper(shape.slide)}`);
+  if (shape.kind === 'range' && shape.past)
+    words.push(
+      'at' in shape.past ? `AT '${new Date(shape.past.at).toISOString()}'` : `OFFSET ${upper(shape.past.offset)}`,
+    );
   if (shape.kind === 'rows' && shape.idle !== undefined) words.push(`IDLE ${upper(shape.idle)}`);
   return `[${words.join(' ')}]`;
 }

@@ -1,3 +1,4 @@
+import type { HistoryPort } from '../history/port.js';
 import type { WindowShape } from '../language/ast.js';
 import type { Operator, Port, Setting, View } from '../operators/operator.js';
 import { Project } from '../operators/project.js';
@@ -43,6 +44,7 @@ export interface Builder {
   read(source: Named): View;
   /** Whether queries with different aggregates may share a window. */
   readonly merges: boolean;
+  readonly history: HistoryPort | undefined;
 }
 
 export const INSTANT = field(TIME, 'timestamp', 'instant');

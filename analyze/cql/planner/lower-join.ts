@@ -16,7 +16,8 @@ export function equalSides(term: Term, isFirst: Test, isSecond: Test): readonly 
 
 /** Whether each of the plan's rows lasts for one instant. */
 function isMomentary(plan: Plan): boolean {
-  if (plan.kind === 'window') return plan.shape.kind === 'range' && plan.shape.range === 1 && plan.shape.slide === 1;
+  if (plan.kind === 'window')
+    return plan.shape.kind === 'range' && plan.shape.range === 1 && plan.shape.slide === 1 && !plan.shape.past;
   if (plan.kind === 'join') return plan.type !== 'full' && isMomentary(plan.left);
   return (plan.kind === 'select' || (plan.kind === 'aggregate' && plan.keys.length > 0)) && isMomentary(plan.input);
 }

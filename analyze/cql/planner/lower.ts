@@ -1,3 +1,4 @@
+import { lowerPast } from '../history/lower-past.js';
 import { Apply } from '../operators/apply.js';
 import { Match } from '../operators/match.js';
 import { Tally } from '../operators/tally.js';
@@ -82,6 +83,8 @@ function lowerWindow(
   const read = fieldsIn([...where, ...terms, ...partition]);
   const own = read.filter(({ index }) => index < input.fields.length);
   let stream: Feed = lower(input, [], own);
+  if (shape.kind === 'range' && shape.past)
+    return narrowed(lowerPast(builder, plan, { ...shape, past: shape.past }, own, stream), where, terms);
   let arrival = ARRIVAL;
   if (read.at(-1)?.index === input.fields.length + 1) {
     const numbered = { ...stream, terms: [...stream.terms, ARRIVAL] };
