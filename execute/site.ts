@@ -23,7 +23,7 @@ export const executePart = {
   },
   service: {
     pool: poolSettings.optional(),
-    balancers: z.array(balancerSettings).default([]),
+    balancers: q.oneOrMany(balancerSettings).default([]),
     ready: ready.optional(),
     restart: task.optional(),
     before_off: task.optional(),

@@ -109,7 +109,7 @@ export function fleetAt(site: string, time: number): { name: string; isOn: boole
   }));
 }
 
-const WAVE_MS = 150_000;
+export const WAVE_MS = 120_000;
 
 /** Rises and falls between what two servers carry with ease and more than `max_servers` allows for. */
 export const loadAt = (sinceStartMs: number): number => 320 - 240 * Math.cos((2 * Math.PI * sinceStartMs) / WAVE_MS);

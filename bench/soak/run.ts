@@ -6,7 +6,7 @@ import type { PlanListing } from '../../app/api/plan-view.js';
 import { Random } from '../../scenarios/simulator/random.js';
 import { HeadroomProcess, usageOf } from '../headroom-process.js';
 import { faults, scratchDisk, type Stage } from './faults.js';
-import { fleetAt, IN_MAINTENANCE, MAX_SERVERS, siteFiles } from './fleet.js';
+import { fleetAt, IN_MAINTENANCE, MAX_SERVERS, siteFiles, WAVE_MS } from './fleet.js';
 import { Traffic } from './traffic.js';
 import { judgeEffects, judgeGuards, judgeMemory, judgePlans, judgeProgress, judgeRows } from './verdicts.js';
 
@@ -54,10 +54,13 @@ async function inflictUntil(endMs: number, kinds: readonly Fault[]): Promise<voi
 // A kill would hide a leak, so one process lives through the second half.
 const survivable = (Object.keys(faults) as Fault[]).filter((fault) => fault !== 'kill -9');
 await inflictUntil(lengthMs / 2, ['kill -9', 'kill -9', 'kill -9', ...survivable]);
-const lastKill = Date.now();
+const halfway = Date.now();
 const resident: number[] = [];
 const weighing = setInterval(() => resident.push(usageOf(headroom.pid).residentBytes), 1000);
 await inflictUntil(Math.max(lengthMs, elapsed() + lengthMs / 4), survivable);
+// A short run may have been all faults, so it gets a calm wave in which to show that the loop still works.
+const calmEnd = Date.now() + 1.5 * WAVE_MS;
+while (judgeProgress(headroom.site, halfway).breaches.length > 0 && Date.now() < calmEnd) await sleep(1000);
 clearInterval(weighing);
 
 await traffic.stopApproving();
@@ -69,7 +72,7 @@ const isAtRest = (all: readonly PlanListing[]): boolean =>
 let plans: PlanListing[] = [];
 for (const until = Date.now() + SETTLING_MS; Date.now() < until; await sleep(500))
   if (isAtRest((plans = (await traffic.plans()) ?? []))) break;
-const progress = judgeProgress(headroom.site, lastKill);
+const progress = judgeProgress(headroom.site, halfway);
 await traffic.stop();
 
 const verdicts = [

@@ -102,7 +102,7 @@ export function judgeProgress(site: string, since: number): Verdict {
   const stranded = fleet.fleetAt(site, Date.now()).filter(({ isOn, isJoined }) => isOn !== isJoined);
   return {
     claim: 'Still growing and shrinking',
-    measured: `${starts} starts and ${stops} stops since the last kill`,
+    measured: `${starts} starts and ${stops} stops in the second half`,
     breaches: [
       ...(starts && stops ? [] : ['it did not do both']),
       ...stranded.map(({ name }) => `${name} was left on and drained`),
