@@ -24,6 +24,7 @@ export interface AnalyzerOptions {
   /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
   readonly siteQueries?: boolean;
   readonly onRun?: EngineOptions['onRun'];
+  readonly streamFunctions?: EngineOptions['streamFunctions'];
 }
 
 export interface QueryReport {
@@ -69,7 +70,9 @@ export class Analyzer {
     const saved = options.checkpoint && (deserialize(options.checkpoint) as Checkpoint);
     if (saved && saved.version !== CHECKPOINT_VERSION) throw new Error('The checkpoint is from another version.');
     const onSuspend = (query: string, reason: string): void => this.siteQueries.suspended(query, reason, this.now);
-    this.engine = analysisEngine({ onSuspend, onRun: options.onRun }, () => this.capacity.reviewSoon());
+    this.engine = analysisEngine({ onSuspend, onRun: options.onRun, streamFunctions: options.streamFunctions }, () =>
+      this.capacity.reviewSoon(),
+    );
     this.statements = new Statements(this.engine);
     this.book = new FindingBook((event) => outputs.finding(event), options.open ?? saved?.open);
     const context = { engine: this.engine, statements: this.statements, book: this.book, outputs };
@@ -114,6 +117,12 @@ export class Analyzer {
     if (this.now > -Infinity) return;
     const times = batch.columns.time as Float64Array;
     for (let i = 0; i < batch.length; i++) this.earliest = Math.min(this.earliest, times[i]!);
+  }
+
+  /** Rows that only the site's own queries read: those of its own streams, or with `lateAt`, late ones of any. */
+  pushAsIs(stream: string, batch: Batch, lateAt?: number): void {
+    if (lateAt === undefined) this.engine.push(stream, batch);
+    else this.engine.pushLate(stream, batch, lateAt);
   }
 
   /** No row at or before `time` is still to come. The results do not depend on the size of the steps. */

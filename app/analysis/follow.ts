@@ -5,6 +5,7 @@ import type { LogRecord, StreamLog } from '../../knowledge/log/stream-log.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import type { Database, StoreLocation } from '../../knowledge/store/database.js';
+import { LostClaim } from '../../knowledge/store/join-ids.js';
 import type { Tenure } from '../../knowledge/store/partitions.js';
 import { Follower } from './follower.js';
 import type { Processor, ProcessorKind } from './processor.js';
@@ -34,6 +35,8 @@ function tolerant(what: string): (work: () => Promise<unknown>) => Promise<boole
     work().then(
       () => ((reported = undefined), true),
       async (error: unknown) => {
+        // Only a replay can take back the rows that were joined.
+        if (error instanceof LostClaim) throw error;
         if (messageOf(error) !== reported)
           logger.error({ cause: (reported = messageOf(error)) }, `${what}; trying again`);
         await sleep(RETRY_MS);

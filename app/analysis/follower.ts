@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { History } from '../../knowledge/history/history.js';
 import type { LogRecord, StreamLog } from '../../knowledge/log/stream-log.js';
 import type { Finding } from '../../knowledge/model/finding.js';
@@ -9,7 +10,7 @@ import { listFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth, type SetAside } from './health.js';
 import { PendingOutputs } from './pending-outputs.js';
-import type { Processor, ProcessorKind } from './processor.js';
+import type { Ledger, Processor, ProcessorKind } from './processor.js';
 import { replayHistory } from './replay-history.js';
 import { readSetAside } from './strikes.js';
 import { Timeline, type TimelineState } from './timeline.js';
@@ -18,6 +19,7 @@ import { forgetOldSkew } from './timeliness.js';
 const CHECKPOINT_EVERY_MS = 120_000;
 const CHECKPOINT_AFTER_ROWS = 2_000_000;
 const ROUTINE_COMMIT_MS = 1000;
+const SETTLE_RETRY_MS = 1000;
 /** Snapshots take at most this share of the time. */
 const SNAPSHOT_SHARE = 0.005;
 
@@ -121,6 +123,7 @@ export class Follower<P extends Processor> {
       if (this.setAside.some(({ position }) => position === record.position)) timeline.state.position = record.position;
       else timeline.apply(record);
       if ('batch' in record.entry) this.rowsRead += record.entry.batch.length;
+      if (this.kind.ledger) await this.settle(this.kind.ledger);
     }
     this.deps.working(0);
   }
@@ -145,6 +148,7 @@ export class Follower<P extends Processor> {
     this.isInDoubt = true;
     await atomically(this.deps.db, async (db) => {
       if (!wasInDoubt || (await this.readStored(db)) < position) await pending.write(db, reader, partition);
+      await kind.ledger?.write(db);
       await saveSnapshot(db, `stored/${reader}`, position);
       if (kind.storesSamples) await saveSnapshot(db, readerName(ANALYSIS_HEALTH, partition), this.health());
       for (const [group, value] of Object.entries(snapshots ?? {}))
@@ -155,6 +159,7 @@ export class Follower<P extends Processor> {
     });
 
     pending.clear();
+    kind.ledger?.clear();
     this.isInDoubt = false;
     this.stored = position;
     due.commit = now + ROUTINE_COMMIT_MS;
@@ -164,6 +169,20 @@ export class Follower<P extends Processor> {
         checkpoint: now + CHECKPOINT_EVERY_MS,
         checkpointRows: this.rowsRead + CHECKPOINT_AFTER_ROWS,
       });
+  }
+
+  /** It waits for the store, since the next record must meet the same answers as it would in a replay. */
+  private async settle(ledger: Ledger): Promise<void> {
+    const { db, partition, logger } = this.deps;
+    this.deps.working(0);
+    for (let failures = 0; ; failures++) {
+      try {
+        return await ledger.settle(db, partition);
+      } catch (error) {
+        if (failures === 0) logger.error({ cause: messageOf(error) }, 'Ids cannot be claimed; trying again');
+        await sleep(SETTLE_RETRY_MS);
+      }
+    }
   }
 
   private async readStored(db: Database): Promise<number> {

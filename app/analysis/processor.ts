@@ -3,10 +3,26 @@ import type { History } from '../../knowledge/history/history.js';
 import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
-import type { InputStream } from '../../knowledge/model/streams.js';
+import type { InputStream, SiteStreamName } from '../../knowledge/model/streams.js';
+import type { Database } from '../../knowledge/store/database.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 
 import type { Layout } from '../cluster/layout.js';
+
+/** Rows in (after, until] are on time. */
+export interface TimelySpan {
+  readonly after: number;
+  readonly until: number;
+}
+
+/** What a processor asks of the store between records, and keeps there with its outputs. */
+export interface Ledger {
+  /** After a failure it is called again. */
+  settle(db: Database, partition: number): Promise<void>;
+  /** Called in the commit's transaction, and `clear` once that has committed. */
+  write(db: Database): Promise<void>;
+  clear(): void;
+}
 
 /** Something pure that follows the log, such as the `Analyzer`. */
 export interface Processor {
@@ -14,7 +30,11 @@ export interface Processor {
   quiet: boolean;
   setSite(site: WholeSite): void;
   setServerStates(changed: readonly ServerState[], removed: readonly string[]): void;
-  push(stream: InputStream, batch: Batch): void;
+  /** The site's own streams, which `push` then takes too, from history. */
+  readonly siteStreams?: readonly SiteStreamName[];
+  push(stream: InputStream | SiteStreamName, batch: Batch): void;
+  /** Gets all the logged rows of any stream, on time or not, before `push` gets its share of them. */
+  receive?(stream: string, batch: Batch, span: TimelySpan): void;
   advance(time: number): void;
   resume(time: number): void;
   checkpoint(): Uint8Array;
@@ -35,6 +55,7 @@ export interface ProcessorKind<P extends Processor = Processor> {
   readonly joins?: string;
   /** Whether the samples assembled from metric points go to history from here. */
   readonly storesSamples: boolean;
+  readonly ledger?: Ledger;
   /** The site as one partition's processor gets it. */
   narrow(site: WholeSite, layout: Layout, partition: number): WholeSite;
   /** Throws if the checkpoint cannot be used. */

@@ -12,9 +12,9 @@ export async function replayHistory(
   history: History,
   processor: Processor,
   until: number,
-  ownRows: (stream: InputStream, batch: Batch) => Batch | undefined,
+  ownRows: (stream: string, batch: Batch) => Batch | undefined,
 ): Promise<void> {
-  const streams = Object.keys(inputStreams) as InputStream[];
+  const streams = [...(Object.keys(inputStreams) as InputStream[]), ...(processor.siteStreams ?? [])];
   const end = until + 1;
   const rowsIn = async (spanMs: number): Promise<number> => {
     const estimates = await Promise.all(

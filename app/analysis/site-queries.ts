@@ -1,11 +1,13 @@
+import { deserialize, serialize } from 'node:v8';
 import { Analyzer, type AnalyzerOptions, type QueryReport } from '../../analyze/analyzer.js';
 import type { Batch } from '../../analyze/cql/batch.js';
 import { hashId } from '../../knowledge/model/hash.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
-import type { InputStream } from '../../knowledge/model/streams.js';
+import { isSiteStream, type InputStream, type SiteStreamName } from '../../knowledge/model/streams.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
+import { LiveStreams, type SavedStreams } from '../streams/live-streams.js';
 import { ANALYSIS, SITE_QUERIES } from './health.js';
-import type { Outputs, Processor, ProcessorKind } from './processor.js';
+import type { Outputs, Processor, ProcessorKind, TimelySpan } from './processor.js';
 import { rateMeter } from './query-rates.js';
 import { siteStatements } from './site-statements.js';
 
@@ -14,6 +16,11 @@ export interface QueryGuard {
   readonly suspensions: ReadonlyMap<number, string>;
   /** Told the mark of each query as it starts to run, and zero when none runs. */
   running(mark: number): void;
+}
+
+interface Checkpoint {
+  readonly analyzer: Uint8Array;
+  readonly streams: SavedStreams;
 }
 
 /** A number for each query that changes when its file does, so that an edit lifts a suspension. */
@@ -36,12 +43,23 @@ class SiteQueries implements Processor {
     outputs: Outputs,
     from: AnalyzerOptions,
     private readonly guard: QueryGuard,
+    private readonly streams: LiveStreams,
   ) {
+    const saved = from.checkpoint && (deserialize(from.checkpoint) as Checkpoint);
+    // First, so that waiting rows are kept even if the analyzer's part cannot be used.
+    if (saved) streams.restore(saved.streams);
+    streams.setSite(site.source);
     this.marks = marksOf(site);
     this.analyzer = new Analyzer(
       site,
       { finding: (event) => event.finding.kind === 'query' && outputs.finding(event), need() {}, services() {} },
-      { ...from, siteQueries: true, onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0) },
+      {
+        ...from,
+        checkpoint: saved?.analyzer,
+        siteQueries: true,
+        streamFunctions: streams.joins.functions,
+        onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0),
+      },
     );
   }
 
@@ -50,13 +68,14 @@ class SiteQueries implements Processor {
   }
 
   set quiet(quiet: boolean) {
-    this.analyzer.quiet = quiet;
+    this.analyzer.quiet = this.streams.joins.paused = quiet;
     // A suspension while it was quiet raised no finding.
     this.mustSuspend = true;
   }
 
   setSite(site: WholeSite): void {
     this.marks = marksOf(site);
+    this.streams.setSite(site.source);
     this.analyzer.setSite(site);
     this.mustSuspend = true;
   }
@@ -65,8 +84,17 @@ class SiteQueries implements Processor {
     this.analyzer.setServerStates(changed, removed);
   }
 
-  push(stream: InputStream, batch: Batch): void {
-    this.analyzer.push(stream, batch);
+  get siteStreams(): SiteStreamName[] {
+    return this.streams.names;
+  }
+
+  push(stream: InputStream | SiteStreamName, batch: Batch): void {
+    if (isSiteStream(stream)) this.streams.push(this.analyzer, stream, batch);
+    else this.analyzer.push(stream, batch);
+  }
+
+  receive(stream: string, batch: Batch, span: TimelySpan): void {
+    this.streams.receive(stream, batch, span);
   }
 
   advance(time: number): void {
@@ -75,15 +103,17 @@ class SiteQueries implements Processor {
       if (reason) this.analyzer.suspend(query, reason);
     }
     this.mustSuspend = false;
+    this.streams.release(this.analyzer, time);
     this.analyzer.advance(time);
   }
 
   resume(time: number): void {
+    this.streams.joins.resumed = time;
     this.analyzer.resume(time);
   }
 
   checkpoint(): Uint8Array {
-    return this.analyzer.checkpoint();
+    return serialize({ analyzer: this.analyzer.checkpoint(), streams: this.streams.save() } satisfies Checkpoint);
   }
 
   reports(): QueryReport[] {
@@ -94,13 +124,15 @@ class SiteQueries implements Processor {
 /** The site's own queries, as a follower of the log. */
 export function siteQueries(guard: QueryGuard): ProcessorKind<SiteQueries> {
   const withRates = rateMeter();
+  const streams = new LiveStreams();
   return {
     name: SITE_QUERIES,
     joins: ANALYSIS,
     storesSamples: false,
+    ledger: streams,
     // Which queries are generated depends on the services, and the site's may read any of them.
     narrow: (site, layout, partition) => ({ ...site, servers: layout.share(partition, site.servers) }),
-    create: (site, outputs, from) => new SiteQueries(site, outputs, from, guard),
+    create: (site, outputs, from) => new SiteQueries(site, outputs, from, guard, streams),
     snapshots: (queries) => ({ [SITE_QUERIES]: withRates(queries.reports()) }),
   };
 }

@@ -2,12 +2,13 @@ import { filterRows, type Batch } from '../../analyze/cql/batch.js';
 import { timesOf, timeSpan } from '../../knowledge/history/arrange.js';
 import type { LogRecord } from '../../knowledge/log/stream-log.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
-import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
+import { inputStreams, isSiteStream, type InputStream } from '../../knowledge/model/streams.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
 import { SampleAssembler } from '../../monitor/metrics/assembler.js';
 import { slackOf } from '../../monitor/site.js';
 import { parseWholeSite, type WholeSite } from '../../workflows/loop/site.js';
 import { Layout } from '../cluster/layout.js';
+import { siteStreams } from '../streams/site-streams.js';
 import type { Processor, ProcessorKind } from './processor.js';
 import { newTimeliness, timelyRows, type Timeliness } from './timeliness.js';
 
@@ -177,9 +178,12 @@ export class Timeline {
   private takeRows(stream: string, rows: Batch): void {
     const { timeliness, watermark, received } = this.state;
     if (stream === 'points') return this.assembler?.push(rows);
-    if (!Object.hasOwn(inputStreams, stream)) return;
-    const batch = timelyRows(timeliness, stream, rows, { after: watermark, until: received + this.slackMs, received });
-    if (batch.length === 0) return;
+    const span = { after: watermark, until: received + this.slackMs, received };
+    this.processor?.receive?.(stream, rows, span);
+    // A join takes a row at any time, so none of its own streams' counts as late.
+    if (isSiteStream(stream) && this.state.source && siteStreams(this.state.source).joined.has(stream)) return;
+    const batch = timelyRows(timeliness, stream, rows, span);
+    if (batch.length === 0 || !Object.hasOwn(inputStreams, stream)) return;
     this.state.ahead.push({ stream: stream as InputStream, batch, last: timeSpan(batch).last });
     this.processor?.push(stream as InputStream, batch);
   }

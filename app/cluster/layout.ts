@@ -4,8 +4,9 @@ import { splitBy } from '../../knowledge/history/arrange.js';
 import type { LogEntry, Router } from '../../knowledge/log/stream-log.js';
 import { hashId } from '../../knowledge/model/hash.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
-import { storedStreams } from '../../knowledge/model/streams.js';
+import { isSiteStream, storedStreams } from '../../knowledge/model/streams.js';
 import type { Site } from '../../knowledge/site/schema.js';
+import { siteStreams } from '../streams/site-streams.js';
 
 /** For each service, the first name among those that `depends_on` ties it to, either way. */
 function groupsOf(site: Site): Map<string, string> {
@@ -62,9 +63,13 @@ export class Layout {
 
   split(stream: string, batch: Batch): Map<number, Batch> {
     if (this.count === 1) return new Map([[0, batch]]);
-    const key = storedStreams[stream]?.key ?? 'server';
-    const { dictionary, codes } = batch.columns[key] as TextColumn;
-    const partitions = dictionary.map((name) => (key === 'service' ? this.ofService(name) : this.ofServer(name)));
+    const own = isSiteStream(stream) ? siteStreams(this.site.source).own.get(stream)?.key : undefined;
+    const key = isSiteStream(stream) ? own?.stored : (storedStreams[stream]?.key ?? 'server');
+    const column = key === undefined ? undefined : batch.columns[key];
+    if (!column) return new Map([[0, batch]]);
+    const { dictionary, codes } = column as TextColumn;
+    const isService = (own?.name.toLowerCase() ?? key) === 'service';
+    const partitions = dictionary.map((name) => (isService ? this.ofService(name) : this.ofServer(name)));
     return splitBy(batch, (row) => partitions[codes[row]!] ?? 0);
   }
 

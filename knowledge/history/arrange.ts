@@ -21,7 +21,7 @@ function orderByGroup(groups: Int32Array, groupCount: number): { order: Int32Arr
 /** The index of the first of `length` sorted times that is not before `time`. */
 export function firstAtOrAfter(times: Float64Array, length: number, time: number): number {
   let low = 0;
-  for (let high = length; low < high; ) {
+  for (let high = length; low < high;) {
     const middle = (low + high) >>> 1;
     if (times[middle]! < time) low = middle + 1;
     else high = middle;
@@ -40,8 +40,9 @@ export function inTimeOrder(batch: Batch): Batch {
 }
 
 /** One batch with each key's rows together, in time order. */
-export function inKeyOrder(batches: readonly Batch[], key: string): Batch {
+export function inKeyOrder(batches: readonly Batch[], key: string | undefined): Batch {
   const all = concatBatches(batches);
+  if (key === undefined) return inTimeOrder(all);
   const { dictionary, codes } = all.columns[key] as TextColumn;
   const { order, starts } = orderByGroup(codes, dictionary.length);
   const times = timesOf(all);

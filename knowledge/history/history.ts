@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { concatBatches, filterRows, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { LogRecord, StreamLog } from '../log/stream-log.js';
-import { storedStreams } from '../model/streams.js';
+import { isStored, storedStreams } from '../model/streams.js';
 import { UserError } from '../model/user-error.js';
 import { suggest } from '../site/suggest.js';
 import { readCursor } from '../store/cursors.js';
@@ -70,7 +70,7 @@ export class History {
   /** Batches in time order, each of a bounded size. */
   async *read(query: HistoryQuery): AsyncGenerator<Batch> {
     const { stream, stepMs } = query;
-    if (!Object.hasOwn(storedStreams, stream)) {
+    if (!isStored(stream)) {
       throw new UserError(
         `There is no stored stream "${stream}"; ${suggest(stream, Object.keys(storedStreams))}`,
         'missing',
@@ -136,11 +136,11 @@ export class History {
     const batches: Batch[] = [];
     const add = (batch: Batch): void => {
       const times = timesOf(batch);
-      const { dictionary, codes } = batch.columns[storedStreams[query.stream]!.key] as TextColumn;
-      const isWanted = wanted && dictionary.map((key) => wanted.has(key));
+      const keys = wanted && (batch.columns[storedStreams[query.stream]!.key] as TextColumn);
+      const isWanted = keys?.dictionary.map((key) => wanted!.has(key));
       const kept = filterRows(
         batch,
-        (row) => times[row]! >= query.from && times[row]! < query.to && (!isWanted || isWanted[codes[row]!]!),
+        (row) => times[row]! >= query.from && times[row]! < query.to && (!isWanted || isWanted[keys!.codes[row]!]!),
       );
       if (kept.length > 0) batches.push(kept);
     };

@@ -34,12 +34,25 @@ const chunksIn = (db: Database, { stream, shard }: Shard, tier: Tier) =>
     .where('tier', '=', tier)
     .where('shard', '=', shard);
 
+/** Found by a step along the index for each. */
+async function streamsIn(db: Database): Promise<string[]> {
+  const streams = new Set(Object.keys(storedStreams));
+  for (let last: string | null = ''; last !== null;) {
+    if (last) streams.add(last);
+    const next = historyTables(db)
+      .selectFrom('chunks')
+      .select(({ fn }) => fn.min<string | null>('stream').as('stream'));
+    last = (await next.where('stream', '>', last as string).executeTakeFirstOrThrow()).stream;
+  }
+  return [...streams];
+}
+
 /** The shards whose recent rows are an hour old, or many. */
 export async function shardsToSeal(db: Database, now: number): Promise<Shard[]> {
   const shards = await historyTables(db)
     .selectFrom('chunks')
     .select(({ fn }) => ['stream', 'shard', fn.min('written').as('since'), fn.sum<number>('rows').as('rows')])
-    .where('stream', 'in', Object.keys(storedStreams))
+    .where('stream', 'in', await streamsIn(db))
     .where('tier', '=', 'recent')
     .groupBy(['stream', 'shard'])
     .execute();
@@ -50,7 +63,7 @@ export async function shardsToSeal(db: Database, now: number): Promise<Shard[]> 
 
 /** Merges a shard's recent chunks into the raw tier and adds them to the roll-ups. */
 export async function sealShard(db: Database, where: Shard, now: number): Promise<void> {
-  const { key } = storedStreams[where.stream]!;
+  const key = storedStreams[where.stream]?.key;
   const candidates = await chunksIn(db, where, 'recent').select(['id', 'rows']).orderBy('id').execute();
   let total = 0;
   const last = candidates.find(({ rows }) => (total += rows) >= 2 * SEAL_ROWS) ?? candidates.at(-1);
@@ -106,7 +119,7 @@ function keptFor(stream: string, tier: Tier, retention: Retention): number {
 
 /** Drops the sealed chunks whose every row is past its retention. */
 export async function expireHistory(db: Database, retention: Retention, now: number): Promise<void> {
-  for (const stream of Object.keys(storedStreams)) {
+  for (const stream of await streamsIn(db)) {
     for (const tier of ['raw', 'fine', 'hourly'] as const) {
       await historyTables(db)
         .deleteFrom('chunks')

@@ -1,6 +1,6 @@
 import { concatBatches, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { StreamLog } from '../log/stream-log.js';
-import { storedStreams } from '../model/streams.js';
+import { isStored, storedStreams } from '../model/streams.js';
 import { moveCursor, readCursor } from '../store/cursors.js';
 import { atomically, type Database } from '../store/database.js';
 import { inKeyOrder, splitBy, timesOf } from './arrange.js';
@@ -32,11 +32,11 @@ export async function addDerivedRows(
 }
 
 function recentChunks(stream: string, batches: readonly Batch[], now: number): ChunkRow[] {
-  const { key } = storedStreams[stream]!;
+  const key = storedStreams[stream]?.key;
   const all = inKeyOrder(batches, key);
-  const { dictionary, codes } = all.columns[key] as TextColumn;
-  const shards = dictionary.map(shardOf);
-  return [...splitBy(all, (row) => shards[codes[row]!]!)].flatMap(([shard, rows]) => {
+  const keys = key === undefined ? undefined : (all.columns[key] as TextColumn);
+  const shards = (keys?.dictionary ?? [stream]).map(shardOf);
+  return [...splitBy(all, (row) => shards[keys?.codes[row] ?? 0]!)].flatMap(([shard, rows]) => {
     const days = splitBy(rows, (row) => Math.floor(timesOf(rows)[row]! / DAY_MS));
     return [...days.values()].map((day) => chunkOf(stream, 'recent', shard, day, now));
   });
@@ -47,7 +47,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
   const byStream = new Map<string, Batch[]>();
   let rows = 0;
   const add = (stream: string, batch: Batch): void => {
-    if (!Object.hasOwn(storedStreams, stream)) return;
+    if (!isStored(stream)) return;
     (byStream.get(stream) ?? byStream.set(stream, []).get(stream)!).push(batch);
     rows += batch.length;
   };

@@ -53,3 +53,10 @@ export const serviceStream = {
 
 /** The streams that history keeps. */
 export const storedStreams: Readonly<Record<string, StreamShape>> = { ...inputStreams, services: serviceStream };
+
+/** History also keeps the streams that a site declares, under names that begin with this. They have no key. */
+export const SITE_STREAM_PREFIX = 'site/';
+export type SiteStreamName = `${typeof SITE_STREAM_PREFIX}${string}`;
+
+export const isSiteStream = (stream: string): stream is SiteStreamName => stream.startsWith(SITE_STREAM_PREFIX);
+export const isStored = (stream: string): boolean => Object.hasOwn(storedStreams, stream) || isSiteStream(stream);

@@ -1,3 +1,4 @@
+import type { ColumnInfo } from '../../analyze/cql/types.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
 
 export type Unit = 'bytes' | 'seconds' | 'percent';
@@ -51,6 +52,20 @@ export function streamColumns(stream: InputStream): WantedColumn[] {
     measured: type === 'number',
     ...details[name],
   }));
+}
+
+const DECLARED_TYPES = {
+  integer: 'integer',
+  double: 'number',
+  boolean: 'boolean',
+  text: 'text',
+  timestamp: 'time',
+} as const;
+
+/** The columns of a stream or a table that CQL declares. Each row of a stream has its first timestamp. */
+export function declaredColumns(kind: string, columns: readonly ColumnInfo[]): WantedColumn[] {
+  const time = kind === 'stream' ? columns.find(({ type }) => type === 'timestamp') : undefined;
+  return columns.map((column) => ({ name: column.name, type: DECLARED_TYPES[column.type], filled: column === time }));
 }
 
 /** A whole service's load over time. */

@@ -1,7 +1,7 @@
 import { concatBatches, isText, type Batch } from '../../analyze/cql/batch.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
 import { UserError } from '../../knowledge/model/user-error.js';
-import { readBatches, streamColumns } from '../files/read.js';
+import { readBatches, streamColumns, type WantedColumn } from '../files/read.js';
 import { tooLarge } from './body.js';
 
 export const MAX_ROWS = 500_000;
@@ -21,12 +21,16 @@ async function* slices(body: Buffer): AsyncGenerator<Buffer> {
   }
 }
 
-/** A posted CSV or JSON Lines body as one batch, or an error and nothing. `refused` values were read as NULL. */
+/**
+ * A posted CSV or JSON Lines body as one batch, or an error and nothing. `refused` values were read as NULL.
+ * A stream that the site declares is given by its columns.
+ */
 export async function readPostedRows(
-  stream: InputStream,
+  stream: InputStream | readonly WantedColumn[],
   body: Buffer,
   mappings: readonly string[],
 ): Promise<{ batch: Batch; refused: number }> {
+  const columns = typeof stream === 'string' ? columnsOf.get(stream)! : stream;
   const batches: Batch[] = [];
   let refused = 0;
   const onProgress = (progress: { rows: number; refused: number }): void => {
@@ -35,10 +39,10 @@ export async function readPostedRows(
   };
   const source = body.length > SLICE_BYTES ? slices(body) : body;
   if (body.length > 0) {
-    for await (const batch of readBatches(source, columnsOf.get(stream)!, { name: 'body', mappings, onProgress }))
-      batches.push(batch);
+    for await (const batch of readBatches(source, columns, { name: 'body', mappings, onProgress })) batches.push(batch);
   }
   const batch = batches.length === 1 ? batches[0]! : concatBatches(batches);
+  if (typeof stream !== 'string') return { batch, refused };
   const { key } = inputStreams[stream];
   const keys = batch.columns[key];
   const names = keys && isText(keys) ? keys.dictionary : [];

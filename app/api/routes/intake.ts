@@ -5,6 +5,7 @@ import { inputStreams, type InputStream } from '../../../knowledge/model/streams
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { suggest } from '../../../knowledge/site/suggest.js';
 import { messageBatch } from '../../../monitor/collectors.js';
+import { declaredColumns } from '../../../monitor/files/columns.js';
 import type { MeasureReport } from '../../../monitor/metrics/tally.js';
 import type { BackfillReport } from '../../../monitor/prometheus/poller.js';
 import { alertmanagerWebhook, messagesFromAlerts } from '../../../monitor/receivers/alertmanager.js';
@@ -13,6 +14,7 @@ import type { Decoded } from '../../../monitor/receivers/remote-write.js';
 import { readPostedRows } from '../../../monitor/receivers/rows.js';
 import { readTelemetry, type NodeReception, type ServiceTelemetry } from '../../../monitor/status.js';
 import type { AppContext } from '../../context.js';
+import { asStored, siteStreams, storedNameOf } from '../../streams/site-streams.js';
 import { sendProblem } from '../problem.js';
 import { defineRoute, type Page } from '../route.js';
 
@@ -59,7 +61,8 @@ export const routes = [
     method: 'post',
     path: '/api/v1/streams/:name',
     role: 'ingest',
-    summary: 'Send rows of samples, classes, messages or deploys; an Idempotency-Key makes a retry harmless',
+    summary:
+      'Send rows of samples, classes, messages, deploys or a stream that the site declares; an Idempotency-Key makes a retry harmless',
     accepts: ['text/csv', 'application/x-ndjson'],
     query: z.object({
       column: z
@@ -72,12 +75,22 @@ export const routes = [
         .meta({ description: 'Past rows: kept and learned from, but raising nothing' }),
     }),
     async handle({ context, actor, params, query, request }) {
-      if (!Object.hasOwn(inputStreams, params.name)) {
-        const advice = suggest(params.name, Object.keys(inputStreams));
+      const declared = siteStreams(context.site().source).own;
+      const own = declared.get(storedNameOf(params.name));
+      if (!own && !Object.hasOwn(inputStreams, params.name)) {
+        const advice = suggest(params.name, [
+          ...Object.keys(inputStreams),
+          ...Array.from(declared.values(), ({ name }) => name),
+        ]);
         throw new UserError(`There is no stream "${params.name}"; ${advice}`, 'missing');
       }
-      const stream = params.name as InputStream;
-      const { batch, refused } = await readPostedRows(stream, await readBody(request), [query.column ?? []].flat());
+      const shape = own ? declaredColumns('stream', own.columns) : (params.name as InputStream);
+      const { batch: rows, refused } = await readPostedRows(
+        shape,
+        await readBody(request),
+        [query.column ?? []].flat(),
+      );
+      const [stream, batch] = own ? [own.stored, asStored(own, rows)] : [params.name, rows];
       const delivery = { key: request.get('idempotency-key'), sender: actor.name };
       const { repeated } = await context.intake[query.backfill ? 'backfill' : 'append'](stream, batch, delivery);
       if (stream === 'samples' && !query.backfill) context.collectors.notePosted(batch);

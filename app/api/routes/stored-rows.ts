@@ -3,7 +3,11 @@ import { valueAt } from '../../../analyze/cql/batch.js';
 import { timesOf } from '../../../knowledge/history/arrange.js';
 import type { History, HistoryQuery } from '../../../knowledge/history/history.js';
 import { formatTime } from '../../../knowledge/model/format.js';
+import { isSiteStream } from '../../../knowledge/model/streams.js';
+import { UserError } from '../../../knowledge/model/user-error.js';
 import { positiveDuration } from '../../../knowledge/site/quantities.js';
+import { siteStreams, storedNameOf } from '../../streams/site-streams.js';
+import { asPosted } from '../../streams/stored-text.js';
 import { defineRoute, timeParameter } from '../route.js';
 import { streamText } from '../stream-text.js';
 
@@ -54,7 +58,15 @@ export const routes = [
         keys: query.key,
         stepMs: query.step,
       };
-      return streamText(response, 'application/x-ndjson', jsonLines(context.history, rows));
+      const own = siteStreams(context.site().source).own.get(storedNameOf(params.name));
+      if (own && (query.key || query.step))
+        throw new UserError(`"${own.name}" is the site's own stream, which has no key or step; leave them out.`);
+      if (!own && isSiteStream(params.name))
+        throw new UserError(`There is no stored stream "${params.name}".`, 'missing');
+      const lines = own
+        ? asPosted(own, context.history.read({ ...rows, stream: own.stored }))
+        : jsonLines(context.history, rows);
+      return streamText(response, 'application/x-ndjson', lines);
     },
   }),
 ];
