@@ -7,6 +7,7 @@ import { defineRoute, timeParameter } from '../route.js';
 import { heatMap, heatMeasures } from '../views/heat-map.js';
 import { marksOf } from '../views/marks.js';
 import { overview, summarize, type ServiceSummary } from '../views/overview.js';
+import { packed } from '../views/packed.js';
 import { readPicture, serviceNamed } from '../views/picture.js';
 import { serviceSeries, type ServiceSeries } from '../views/series.js';
 import { standingOf, type Standing } from '../views/standing.js';
@@ -66,13 +67,11 @@ export const routes = [
     role: 'viewer',
     summary: 'One measure of every server, in percent',
     query: z.object({ measure: z.enum(heatMeasures).default('load'), service: z.string().optional() }),
-    async handle({ context, query: { measure, service } }) {
+    async handle({ context, query: { measure, service }, ...exchange }) {
       const picture = await readPicture(context);
-      return heatMap(
-        picture,
-        measure,
-        service === undefined ? picture.site.services.keys() : [serviceNamed(picture.site, service).name],
-      );
+      const services =
+        service === undefined ? picture.site.services.keys() : [serviceNamed(picture.site, service).name];
+      return packed(exchange, heatMap(picture, measure, services));
     },
   }),
   defineRoute({
@@ -115,13 +114,13 @@ export const routes = [
       from: timeParameter.prefault('now-1h'),
       to: timeParameter.prefault('now'),
     }),
-    async handle({ context, params, query }): Promise<ServiceSeries> {
+    async handle({ context, params, query, ...exchange }) {
       const wanted = { ...query, service: params.name };
       const [series, marks] = await Promise.all([
         readPicture(context).then((picture) => serviceSeries(context.history, picture, wanted)),
         marksOf(context, wanted),
       ]);
-      return { ...series, marks };
+      return packed<ServiceSeries>(exchange, { ...series, marks });
     },
   }),
 ];

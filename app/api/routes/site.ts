@@ -9,6 +9,7 @@ import { firings } from '../../../plan/timers/firings.js';
 import { wholeSitePart } from '../../../workflows/loop/site.js';
 import { defineRoute, timeParameter } from '../route.js';
 import { operationViews, ruleViews } from '../views/operations.js';
+import { packed } from '../views/packed.js';
 import { pageAt, positionQuery } from '../views/positions.js';
 import { readSiteFile, reviewEdit, saveSiteFile } from '../views/site-files.js';
 
@@ -30,10 +31,10 @@ export const routes = [
     path: '/api/v1/site',
     role: 'operator',
     summary: 'The site’s files, its JSON Schema, and a starter for each pattern of operation',
-    handle({ context }): SiteOutline {
+    handle({ context, ...exchange }) {
       const site = context.site();
       const services = [...site.services.keys()];
-      return {
+      return packed<SiteOutline>(exchange, {
         files: Object.keys(readSiteSource(site.source.root).files),
         schema: siteJsonSchema(wholeSitePart),
         names: {
@@ -43,7 +44,7 @@ export const routes = [
           rule: Object.keys(site.rules),
         },
         starters: starters(site),
-      };
+      });
     },
   }),
   defineRoute({

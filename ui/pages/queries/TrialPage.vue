@@ -20,13 +20,14 @@ import TrialOutput from './TrialOutput.vue';
 const TYPING_PAUSE_MS = 600;
 /** A costly query is run less often, so that it takes a small share of a core. */
 const REST_FACTOR = 8;
+const spans: Record<string, string> = { '5m': '5m', '15m': '15m', '1h': '1h', '24h': '24h' };
 
 // The text is kept in the URL's fragment, which has no limit of length and reaches no log.
 const route = useRoute();
 const router = useRouter();
 const tried = computed(() => route.hash.slice(1) || examples['Busiest servers']);
 const text = ref(tried.value);
-const last = computed(() => String(route.query.last ?? '15m'));
+const last = computed(() => String(route.query.last ?? '5m'));
 const run = (span = last.value): void => void router.replace({ query: { last: span }, hash: `#${text.value || ' '}` });
 
 let timer: ReturnType<typeof setTimeout> | undefined;
@@ -51,12 +52,7 @@ const language = computed(() => cqlSupport(JSON.parse(sources.value)));
     <div class="stack">
       <PanelCard title="CQL" about="Runs as you type, on stored rows" class="editor" flush>
         <template #tools>
-          <ChoiceBar
-            label="Rows of the last"
-            :choices="{ '5m': '5m', '15m': '15m', '1h': '1h', '24h': '24h' }"
-            :model-value="last as '5m'"
-            @update:model-value="run"
-          />
+          <ChoiceBar label="Rows of the last" :choices="spans" :model-value="last" @update:model-value="run" />
         </template>
         <CodeEditor
           v-model="text"
