@@ -11,6 +11,7 @@ import { Intake } from '../log/intake.js';
 import { byParity, logContract, readAll, samples, valuesIn } from '../log/log-contract.fixture.js';
 import { openLog } from '../log/open-log.js';
 import { atomically, openDatabase } from './database.js';
+import { joinIdsContract } from './join-ids-contract.fixture.js';
 import { migrate } from './migrate.js';
 import { ensurePartitions, takePartition } from './partitions.js';
 import { readSnapshot, saveSnapshot } from './snapshots.js';
@@ -46,6 +47,7 @@ describeWith(['initdb', 'postgres', 'nats-server'], 'back ends', () => {
 
   describe('the store on PostgreSQL', () => {
     storeContract(open);
+    joinIdsContract(async () => (await open()).db);
 
     test('a former owner commits nothing, not even the transaction that it was paused in', async () => {
       const { db, location } = await open();

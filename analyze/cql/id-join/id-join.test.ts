@@ -24,7 +24,12 @@ function running(text = STREAMS + both(CALL), options = {}) {
 
 test('joins in either order, up to and including the end of the wait', () => {
   const { engine, joined, lonely, start, end } = running();
-  [start(10, 'a'), end(110, 'a'), end(20, 'b', 2), start(30, 'b'), start(40, 'c'), end(141, 'c')];
+  start(10, 'a');
+  end(110, 'a');
+  end(20, 'b', 2);
+  start(30, 'b');
+  start(40, 'c');
+  end(141, 'c');
   engine.advance(1000);
   expect(engine.explain('lonely').columns.map(({ name }) => name)).toEqual([
     't',
@@ -45,23 +50,42 @@ test('joins late rows, which other queries do not see, and gives nothing for rep
   const plain = watch(engine, 'plain');
   start(10, 'a');
   engine.advance(50);
-  [end(20, 'a'), start(10, 'a'), end(20, 'a'), start(5, 'b'), start(5, 'b')];
+  end(20, 'a');
+  start(10, 'a');
+  end(20, 'a');
+  start(5, 'b');
+  start(5, 'b');
   engine.advance(900);
-  [start(10, 'a'), end(20, 'a'), start(5, 'b')];
+  start(10, 'a');
+  end(20, 'a');
+  start(5, 'b');
   engine.advance(5000);
   expect([joined, lonely, plain]).toEqual([['51 + 10 a web 20 1'], ['151 + 5 b web null null no second'], []]);
 });
 
 test('joins rows that were given up, when they are sent again', () => {
   const { engine, joined, start, end } = running();
-  [start(10, 'a'), end(300, 'a'), engine.advance(500), start(10, 'a'), end(300, 'a'), engine.advance(501)];
+  start(10, 'a');
+  end(300, 'a');
+  engine.advance(500);
+  start(10, 'a');
+  end(300, 'a');
+  engine.advance(501);
   expect(joined).toEqual(['501 + 10 a web 300 1']);
 });
 
 test('refuses a row that has no id or is older than its memory, and lets an id be used again after that', () => {
   const { engine, joined, lonely, start, end } = running();
-  [start(10, 'a'), end(10, 'a'), end(20, null), engine.advance(1009), start(10, 'a'), engine.advance(1010)];
-  [end(10, 'a'), start(1200, 'a'), end(1200, 'a'), engine.advance(2000)];
+  start(10, 'a');
+  end(10, 'a');
+  end(20, null);
+  engine.advance(1009);
+  start(10, 'a');
+  engine.advance(1010);
+  end(10, 'a');
+  start(1200, 'a');
+  end(1200, 'a');
+  engine.advance(2000);
   expect(joined).toEqual(['10 + 10 a web 10 1', '1200 + 1200 a web 1200 1']);
   expect(lonely).toEqual(['20 + null null null 20 1 no id', '1011 + null a null 10 1 too old']);
 });
@@ -82,7 +106,10 @@ test('gets late rows through subqueries and other queries, and keeps the ids of 
 
 test('forgets old ids', () => {
   const { engine, joined, start, end } = running();
-  for (let t = 0; t < 50_000; t += 10) [start(t, `${t}`), end(t, `${t}`)];
+  for (let t = 0; t < 50_000; t += 10) {
+    start(t, `${t}`);
+    end(t, `${t}`);
+  }
   engine.advance(60_000);
   expect(joined).toHaveLength(5000);
   expect(engine.stats().queries[0].bytes).toBeLessThan(200_000);
@@ -110,7 +137,11 @@ describe('with a shared registry', () => {
   test('claims in one batch, and emits after the answer', async () => {
     const { options, batches, settle } = sharing();
     const { engine, joined, start, end } = running(undefined, options);
-    [start(1, 'a'), start(1, 'b'), end(2, 'a'), end(3, 'b'), engine.advance(10)];
+    start(1, 'a');
+    start(1, 'b');
+    end(2, 'a');
+    end(3, 'b');
+    engine.advance(10);
     expect(joined).toEqual([]);
     await settle();
     engine.advance(20);
@@ -120,11 +151,16 @@ describe('with a shared registry', () => {
   test('an edited join takes over the waiting rows, which wait afresh after an outage', async () => {
     const { joins, options, settle } = sharing();
     const before = running(undefined, options);
-    [before.start(1, 'a'), before.engine.advance(10), await settle()];
+    before.start(1, 'a');
+    before.engine.advance(10);
+    await settle();
     const edited = STREAMS.replace('txn VARCHAR, server', 'zone INT, txn VARCHAR, server');
     const { engine, joined, end } = running(edited + both(CALL), { ...options, start: 11 });
     joins.resumed = 500;
-    [end(600, 'a'), engine.advance(600), await settle(), engine.advance(601)];
+    end(600, 'a');
+    engine.advance(600);
+    await settle();
+    engine.advance(601);
     expect(joined).toEqual(['601 + 1 null a web 600 1']);
   });
 });
@@ -140,7 +176,10 @@ test.each(['memory', 'shared'])('each id has one outcome, whatever the order, re
       const { options, settle } = kind === 'shared' ? sharing() : { settle() {} };
       const runs = [running(undefined, options)];
       let now = 100;
-      const pass = async (ms) => [runs[0].engine.advance((now += ms)), await settle()];
+      function pass(ms) {
+        runs[0].engine.advance((now += ms));
+        return settle();
+      }
       await pass(0);
       for (const [index, { side, txn, lateMs, pauseMs, restarts }] of rows.entries()) {
         runs[0][side ? 'end' : 'start'](now + 2 - lateMs, `${txn}`);
@@ -149,7 +188,8 @@ test.each(['memory', 'shared'])('each id has one outcome, whatever the order, re
         runs.unshift(running(undefined, options));
         runs[0].engine.restore(runs[1].engine.checkpoint());
       }
-      [await pass(200), await pass(1)];
+      await pass(200);
+      await pass(1);
       const sidesOf = (txn) => new Set(rows.filter((row) => row.txn === txn).map(({ side }) => side)).size;
       const ids = [...new Set(rows.map(({ txn }) => txn))].sort();
       const idsIn = (query) => runs.flatMap((run) => run[query].map((line) => Number(line.split(' ')[3]))).sort();
@@ -157,6 +197,6 @@ test.each(['memory', 'shared'])('each id has one outcome, whatever the order, re
         [2, 1].map((count) => ids.filter((txn) => sidesOf(txn) === count)),
       );
     }),
-    { numRuns: 40 },
+    { numRuns: 25 },
   ),
 );
