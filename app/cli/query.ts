@@ -11,7 +11,7 @@ import {
   type Registered,
 } from '../../analyze/cql/index.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
-import type { WantedColumn } from '../../monitor/files/read.js';
+import { declaredColumns } from '../../monitor/files/columns.js';
 import { readFileBatches } from './files.js';
 import type { Format } from './options.js';
 import { printable, printRows } from './output.js';
@@ -32,24 +32,11 @@ interface Input {
   readonly mappings: readonly string[];
 }
 
-const FILE_TYPES = {
-  integer: 'integer',
-  double: 'number',
-  boolean: 'boolean',
-  text: 'text',
-  timestamp: 'time',
-} as const;
-
 const eventTimeOf = ({ kind, columns }: Registered): string | undefined =>
   kind === 'stream' ? columns.find(({ type }) => type === 'timestamp')!.name : undefined;
 
 function batchesOf({ target, file, mappings }: Input): AsyncIterable<Batch> {
-  const columns = target.columns.map(({ name, type }): WantedColumn => ({
-    name,
-    type: FILE_TYPES[type],
-    required: true,
-    filled: name === eventTimeOf(target),
-  }));
+  const columns = declaredColumns(target.kind, target.columns).map((column) => ({ ...column, required: true }));
   return readFileBatches(file, columns, { mappings });
 }
 
