@@ -35,7 +35,7 @@ const siteOn = (machines) => ({
           `${service}-spare`,
           {
             service,
-            boot: '1h',
+            boot: '1s',
             power: {
               driver: 'command',
               ...Object.fromEntries(
