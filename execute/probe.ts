@@ -80,7 +80,7 @@ class Prober {
         use(this.signal, async (balancer) => {
           const seats = await balancer.seats(servers);
           await balancer.probe?.();
-          return `${seats.filter((seat) => seat.admitted).length} of ${formatCount(seats.length, 'server')} joined`;
+          return `${seats.filter((seat) => seat.admitted && !seat.down).length} of ${formatCount(seats.length, 'server')} joined`;
         }),
       ),
     );

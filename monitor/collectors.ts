@@ -87,6 +87,10 @@ export class Collectors {
     return (this.otlp ??= import('./receivers/otlp.js').then((otlp) => new otlp.OtlpMetricsDecoder(this.mapper)));
   }
 
+  withOwnNames(batch: Batch): Batch {
+    return this.directory.withOwnNames(batch);
+  }
+
   /** Notes whom ready-made samples were for. */
   notePosted({ columns: { server } }: Batch): void {
     const now = Date.now();

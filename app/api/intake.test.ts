@@ -54,7 +54,7 @@ services:
     slack: 5s
     metrics: { prometheus: "http://127.0.0.1:${ports.prometheus}", backfill: 0, users: 'up{job="node"} * 42', cpu: "sum(" }
 servers:
-  app[1-2]: { service: posted }
+  app[1-2]: { service: posted, aliases: ['{server}.example.com', app] }
   otel[1-2]: { service: otel }
 ${['written', 'relayed', 'pulled', 'asked'].map((name) => `  ${name}1: { service: ${name}, address: 127.0.0.1 }`).join('\n')}`,
   });
@@ -79,6 +79,18 @@ describe('posted rows', () => {
     expect((await post(csv, 'a')).json.repeated).toBe(true);
     await firstStored('samples', ({ server }) => server === 'app2');
     expect(await stored('samples', ({ server }) => server === 'app2')).toMatchObject([{ memory: 1500 }]);
+  });
+
+  test('under an alias are stored under the name, unless the alias is shared', async () => {
+    const rows = ['app1', 'APP1.example.com', 'app'].map((server, index) => ({
+      time: Date.now() + index,
+      server,
+      users: 77,
+    }));
+    await headroom.send('samples', rows);
+    await firstStored('samples', ({ users }) => users === 77);
+    const names = (await stored('samples', ({ users }) => users === 77)).map(({ server }) => server);
+    expect(names.sort()).toEqual(['app', 'app1', 'app1']);
   });
 
   test('for a server that the site lacks are named as a reason for having no data', async () => {

@@ -1,4 +1,4 @@
-import { formatTime } from '../../knowledge/model/format.js';
+import { formatDuration, formatNumber, formatTime } from '../../knowledge/model/format.js';
 import { replayPolicies, summarise } from '../../scenarios/backtest/backtest.js';
 import { MINUTE_MS, type Demand } from '../../scenarios/backtest/demand.js';
 import { trialOn } from '../../scenarios/backtest/load-source.js';
@@ -46,5 +46,10 @@ export async function backtest(folder: string, options: BacktestOptions): Promis
   const guards = Object.entries(result.guards).map(
     ([guard, plans]) => `Plans that the ${guard} guard cut short or blocked: ${plans}.`,
   );
-  printFigures(result.policies, options.format, { shares: ['unserved', 'waste'], notes: [...guards, ...result.notes] });
+  const { from, to, peak, capacity_per_server: capacity, boot_seconds: boot } = result;
+  const basis = `From ${from} to ${to}, with a peak of ${formatNumber(peak)}. A server carries ${formatNumber(capacity)}, and boots in ${formatDuration(boot * 1000)}.`;
+  printFigures(result.policies, options.format, {
+    shares: ['unserved', 'waste'],
+    notes: [basis, ...guards, ...result.notes],
+  });
 }

@@ -30,7 +30,8 @@ function reportValid(folder: string, site: WholeSite, format: Format): void {
 
 async function tryDrivers(site: WholeSite, format: Format): Promise<void> {
   const { probeDrivers } = await import('../../execute/probe.js');
-  const results = await probeDrivers(site, new AbortController().signal);
+  const { probePrometheus } = await import('../../monitor/prometheus/probe.js');
+  const results = (await Promise.all([probeDrivers(site, new AbortController().signal), probePrometheus(site)])).flat();
   printRows(results, format, { empty: 'The site has no driver to try.' });
   if (results.some(({ result }) => result === 'failed')) process.exitCode = 1;
 }

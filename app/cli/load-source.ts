@@ -4,7 +4,7 @@ import { timesOf } from '../../knowledge/history/arrange.js';
 import { demandColumns } from '../../monitor/files/read.js';
 import { mappingOf } from '../../monitor/site.js';
 import { checkSpan } from '../../plan/energy/span.js';
-import { loadRowsOf, storedLoad, type LoadSource } from '../../scenarios/backtest/load-source.js';
+import { cpuLineOf, loadRowsOf, storedLoad, type LoadSource } from '../../scenarios/backtest/load-source.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { readFileBatches } from './files.js';
 import type { LoadOptions } from './load-options.js';
@@ -35,7 +35,7 @@ const prometheusLoad = (site: WholeSite, from: number, to: number): LoadSource =
     for await (const { stream, batch } of readPrometheus(site, service.name, { from, to, step })) {
       if (stream === 'samples') totals.push(serviceTotals(service.name, batch));
     }
-    return loadRowsOf(totals);
+    return { ...loadRowsOf(totals), cpu: cpuLineOf(totals) };
   },
 });
 

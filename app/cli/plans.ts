@@ -66,7 +66,7 @@ async function follow(client: Client, first: PlanView): Promise<PlanView> {
   while (plan.state === 'awaiting-approval' || plan.state === 'running') {
     const step = plan.steps.find(({ state }) => state === 'running' || state === 'undoing');
     const progress = step ? `${step.state}: ${step.text}` : plan.startedAt ? said : standing(plan);
-    if (progress !== said) console.error(printable((said = progress)));
+    if (progress !== said && progress !== 'running') console.error(printable((said = progress)));
     await sleep(POLL_MS);
     try {
       plan = await client.get<PlanView>(pathOf(plan.id));

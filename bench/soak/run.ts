@@ -3,6 +3,7 @@ import { cpSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import type { PlanListing } from '../../app/api/plan-view.js';
+import { formatBytes } from '../../knowledge/model/format.js';
 import { Random } from '../../scenarios/simulator/random.js';
 import { HeadroomProcess, usageOf } from '../headroom-process.js';
 import { faults, scratchDisk, type Stage } from './faults.js';
@@ -44,7 +45,9 @@ async function inflictUntil(endMs: number, kinds: readonly Fault[]): Promise<voi
     if (round.length === 0) round = [...kinds];
     const [fault] = round.splice(stage.random.between(0, round.length - 1), 1) as [Fault];
     const at = new Date().toISOString();
-    console.error(`${at} ${fault}: ${await faults[fault](stage)}`);
+    console.error(
+      `${at} ${fault}: ${await faults[fault](stage)}; ${formatBytes(usageOf(headroom.pid).residentBytes)} resident`,
+    );
     inflicted.set(fault, (inflicted.get(fault) ?? 0) + 1);
     // As an operator would, once the cause is gone.
     await traffic.ask('POST', 'breakers/shop/reset', {});

@@ -1,6 +1,9 @@
 import type { Call } from '../call.js';
 import { DriverError } from '../driver-error.js';
 
+// The SDK's warning is about its future versions, and Headroom pins this one.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
 export interface AwsSettings {
   readonly region: string;
   readonly profile?: string;

@@ -47,3 +47,7 @@ export async function saveMeterReadings(
 /** The days that overlap [from, to). */
 export const readMeterDays = (db: Database, from: number, to: number): Promise<MeterDay[]> =>
   tables(db).selectFrom('meter_days').selectAll().where('day', '>=', dayOf(from)).where('day', '<', to).execute();
+
+export async function forgetMeterDaysBefore(db: Database, time: number): Promise<void> {
+  await tables(db).deleteFrom('meter_days').where('day', '<', dayOf(time)).execute();
+}

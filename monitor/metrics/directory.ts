@@ -1,3 +1,4 @@
+import { DictionaryBuilder, isText, type Batch } from '../../analyze/cql/batch.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { Site } from '../../knowledge/site/schema.js';
 import type { Labels } from './labels.js';
@@ -69,6 +70,19 @@ export class ServerDirectory {
       }
     }
     return services;
+  }
+
+  /** Posted rows under their servers' own names. A name that could mean several servers stays as it is. */
+  withOwnNames(batch: Batch): Batch {
+    const { server } = batch.columns;
+    if (!server || !isText(server) || server.dictionary.every((name) => this.services.has(name))) return batch;
+    const names = new DictionaryBuilder();
+    const recoded = server.dictionary.map((name) => {
+      const meant = this.services.has(name) ? [] : [...(this.byKey.get(name.toLowerCase())?.values() ?? [])];
+      return names.code(meant.length === 1 && meant[0] !== SHARED ? meant[0]! : name);
+    });
+    const codes = server.codes.map((code) => recoded[code] ?? code);
+    return { ...batch, columns: { ...batch.columns, server: { dictionary: names.dictionary, codes } } };
   }
 
   serviceOf(server: string): string | undefined {

@@ -40,9 +40,20 @@ export interface Branch {
   readonly actions: readonly DeclaredAction[];
 }
 
+function onlyGrows(branches: readonly Branch[]): boolean {
+  const kinds = branches.flatMap(({ actions }) => flatten(actions)).map(({ action }) => action);
+  const growth = ['turn-on', 'join', 'provision'];
+  return (
+    kinds.some((kind) => growth.includes(kind)) &&
+    kinds.every((kind) => [...growth, 'wait', 'verify', 'notify'].includes(kind))
+  );
+}
+
 function impliedPattern(event: OperationEvent, branches: readonly Branch[]): Pattern {
   if (branches.every(({ actions }) => actions.every(({ action }) => action === 'notify'))) return 'notification';
-  if (event.kind === 'every' || event.kind === 'cron') return 'periodic-customary';
+  // A start that was skipped in silence would leave the day without its servers.
+  if (event.kind === 'every' || event.kind === 'cron')
+    return onlyGrows(branches) ? 'periodic-compulsory' : 'periodic-customary';
   return event.kind === 'at' || event.kind === 'manual' ? 'non-periodic-customary' : 'error-recovery';
 }
 

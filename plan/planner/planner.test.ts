@@ -143,7 +143,6 @@ describe('selections', () => {
     '[{ turn-off: { service: shop, power: off } }, { notify: { text: Done. } }]',
     '[{ restart: { service: shop, traffic: draining } }]',
     '[{ turn-off: { service: shop, count: 0 } }]',
-    '[{ turn-off: { service: shop, count: service.load } }]',
     '[{ run: { on: { service: shop, power: off }, ssh: [wipe] } }]',
     '[{ turn-on: { service: shop, power: off }, as: none }, { turn-off: none }]',
   ])('nothing happens for %s', (act) => {
@@ -295,6 +294,16 @@ describe('the example sites', () => {
 
   test('an operation that needs a finding cannot be run by hand', () => {
     expect(() => plan(example('elastic'), 'grow')).toThrow(/takes its values from a finding/);
+  });
+
+  test('a run by hand that cannot be planned is an error, and not nothing to do', () => {
+    const operations = `
+  add:
+    event: manual
+    actions: [{ turn-on: { service: shop, count: service.needed } }]`;
+    expect(() => planOperation(situationOf(shop({ operations }), { off: 'web[3-6]' }), 'add', byHand())).toThrow(
+      /cannot be planned/,
+    );
   });
 
   test('a pool grows and shrinks by members, or by its floor where an autoscaler owns it', () => {

@@ -183,7 +183,7 @@ export function planOperation(situation: Situation, name: string, trigger: Trigg
   const operation = operationNamed(site, name);
   if (trigger.kind === 'manual' && /\bfinding\.\w/.test(JSON.stringify([operation.conditions, operation.branches]))) {
     throw new UserError(
-      `${name} takes its values from a finding, so it cannot be run by hand; try a dry run, or set a hold.`,
+      `${name} takes its values from a finding, so it cannot be run by hand; a dry run shows what it would do.`,
     );
   }
   const written = trigger.kind === 'manual' ? trigger.parameters : {};
@@ -202,8 +202,10 @@ export function planOperation(situation: Situation, name: string, trigger: Trigg
   try {
     return finish(writeWithinApproval(situation, given, trigger, excluded), trigger, attempt);
   } catch (error) {
-    if (error instanceof CqlError) return nothing(`${name} cannot be planned: ${error.reason}; ${error.suggestion}.`);
-    if (error instanceof UserError) return nothing(`${name} cannot be planned: ${error.message}.`);
-    throw error;
+    if (!(error instanceof CqlError || error instanceof UserError)) throw error;
+    const reason = `${name} cannot be planned: ${error instanceof CqlError ? `${error.reason}; ${error.suggestion}` : error.message}.`;
+    // To a person's script, "nothing to do" would pass for success.
+    if (trigger.kind === 'manual') throw new UserError(reason);
+    return nothing(reason);
   }
 }

@@ -1,3 +1,5 @@
+import type { Line } from '../../analyze/capacity/designs.js';
+import { fitLine } from '../../analyze/capacity/fit.js';
 import { ceilingsOf, designLines } from '../../analyze/capacity/sizing.js';
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
@@ -11,6 +13,8 @@ import { serviceOf, Trial, type WhatIf, type WholeService } from './trial.js';
 export interface RecordedLoad extends LoadRows {
   /** What one server could last be measured to carry. */
   readonly capacityPerServer?: number;
+  /** A server's CPU against its load, where the source has both and nothing has been measured. */
+  readonly cpu?: Line;
 }
 
 /** Where recorded load comes from: a file, the store or Prometheus. */
@@ -27,6 +31,24 @@ const numbersOf = (batch: Batch, column: string): Float64Array =>
 export function loadRowsOf(batches: readonly Batch[], column = 'transactions'): LoadRows {
   const all = concatBatches(batches);
   return { times: all.length > 0 ? timesOf(all) : [], loads: numbersOf(all, column) };
+}
+
+const MOST_POINTS = 2000;
+
+/** From rows of a service's totals. Undefined unless CPU clearly follows the load. */
+export function cpuLineOf(totals: readonly Batch[]): Line | undefined {
+  const all = concatBatches(totals);
+  const [times, loads, servers, cpu] = ['time', 'transactions', 'reporting', 'cpu'].map((name) => numbersOf(all, name));
+  const points = Array.from(times!, (time, row) => ({
+    time,
+    server: 0,
+    load: loads![row]! / servers![row]!,
+    use: cpu![row]!,
+  }));
+  const known = points.filter(({ load, use }) => Number.isFinite(load + use));
+  const stride = Math.ceil(known.length / MOST_POINTS);
+  const fit = fitLine(known.filter((_, index) => index % stride === 0));
+  return fit && fit.cost.low > 0 ? { idle: Math.max(0, fit.idle.value), cost: fit.cost.value } : undefined;
 }
 
 export const storedLoad = (history: History, from: number, to: number): LoadSource => ({
@@ -47,13 +69,15 @@ export const storedLoad = (history: History, from: number, to: number): LoadSour
   },
 });
 
-/** What a standard server carries: as measured, or else as designed. */
+/** What a standard server carries: as measured, or else as designed, or else as its CPU suggests. */
 export function capacityPerServerOf(site: WholeSite, service: WholeService, load: RecordedLoad): number | undefined {
   const servers = new Fleet(site).serversOf(service.name);
   // History has the mean of the servers that served, which is a standard server's only where all are standard.
-  const measured = servers.every(({ size }) => size === 1) ? load.capacityPerServer : undefined;
-  const [lowest] = ceilingsOf(service, service.pool?.server ?? servers[0]?.hardware ?? {}, designLines(service));
-  return measured ?? service.design.transactions_per_server ?? (lowest?.transactions || undefined);
+  const measured = servers.every(({ size }) => size === 1) ? load : undefined;
+  const lines = designLines(service);
+  lines.cpu ??= measured?.cpu;
+  const [lowest] = ceilingsOf(service, service.pool?.server ?? servers[0]?.hardware ?? {}, lines);
+  return measured?.capacityPerServer ?? service.design.transactions_per_server ?? (lowest?.transactions || undefined);
 }
 
 export async function trialOn(site: WholeSite, name: string, source: LoadSource, whatIf: WhatIf): Promise<Trial> {
@@ -63,7 +87,7 @@ export async function trialOn(site: WholeSite, name: string, source: LoadSource,
   const capacityPerServer = whatIf.capacity ?? capacityPerServerOf(site, service, load);
   if (capacityPerServer === undefined) {
     throw new UserError(
-      `What one server of ${name} can carry is not known; give transactions_per_server in its design, or a capacity for this run.`,
+      `What one server of ${name} can carry is not known; give transactions_per_server in its design, or --capacity for this run.`,
     );
   }
   return new Trial(site, name, demand, capacityPerServer, whatIf);

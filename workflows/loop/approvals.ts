@@ -10,6 +10,7 @@ import { endPlan } from './ending.js';
 import type { Gate } from './interpreter.js';
 import { HEADROOM, type Desk } from './loop.js';
 import { noticeOfPlan } from './notices.js';
+import { awaitsEarlierTimer, ORDER_POLL_MS } from './timer-order.js';
 
 const DEFAULT_QUIET_MS = 3_600_000;
 /** A plan that needs no approval is looked at again only if it has lain this long. */
@@ -76,7 +77,13 @@ export async function reviewPlan(desk: Desk, id: string): Promise<Gate> {
     status.reminders = reminders;
     await askForApproval(desk, plan, reminders);
   }
-  const wakeAt = status.state === 'running' ? plan.notBefore : Math.min(expiresAt, remindAt[reminders] ?? Infinity);
+  let wakeAt = status.state === 'running' ? plan.notBefore : Math.min(expiresAt, remindAt[reminders] ?? Infinity);
+  if (
+    wakeAt <= now &&
+    plan.trigger.kind === 'timer' &&
+    (await awaitsEarlierTimer(desk, plan.operation, plan.trigger.due))
+  )
+    wakeAt = now + ORDER_POLL_MS;
   if (wakeAt <= now) {
     status.startedAt = now;
     await desk.audit(HEADROOM, 'plan.started', id, plan.approval.required ? undefined : plan.approval.reason);

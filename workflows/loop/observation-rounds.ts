@@ -61,7 +61,7 @@ export class ObservationRounds {
     await Promise.all(this.#running.values());
   }
 
-  /** For the energy ledger. A server with no meter is asked once. */
+  /** For the energy ledger. A running server with no meter is asked once. */
   async readMeters(db: Database): Promise<void> {
     const { ports } = this.loop;
     const servers = await this.loop.transact(async ({ fleet }) =>
@@ -69,13 +69,15 @@ export class ObservationRounds {
     );
     const readings = await pLimit(PARALLEL_CALLS).map(servers, async ({ name, state }) => {
       const { power } = state;
-      if ((power !== 'on' && power !== 'off') || this.#unmetered.has(name)) return [];
-      const watts = await ports
-        .drivers()
-        .watts(state, this.signal)
-        .catch(() => null);
-      if (watts === undefined) this.#unmetered.add(name);
-      return typeof watts === 'number' ? [{ server: name, power, watts }] : [];
+      if ((power !== 'off' && !(power === 'on' && state.ready)) || this.#unmetered.has(name)) return [];
+      const drivers = ports.drivers();
+      const watts = await drivers.watts(state, this.signal).catch(() => null);
+      // Some meters give nothing while the server is off.
+      if (watts === undefined && power === 'on') this.#unmetered.add(name);
+      if (typeof watts !== 'number') return [];
+      // The CMS may be minutes behind, and one standby reading filed under "on" would pass for the idle draw.
+      const powerNow = await drivers.powerState(state, this.signal).catch(() => undefined);
+      return powerNow === power ? [{ server: name, power, watts }] : [];
     });
     await saveMeterReadings(db, ports.now(), readings.flat());
   }

@@ -118,3 +118,44 @@ test('the heartbeat is pinged while timers run, and not while Headroom is down',
   await shop.loop.outage(START + HOUR);
   expect(shop.world.heartbeats).toBe(11);
 });
+
+test.each([
+  ['with no approval', 'approval: auto'],
+  ['approved ahead', 'approval: { ask: 3h, expires: 6h }'],
+])('timers missed in an outage run in the order of their times, %s', async (_, terms) => {
+  const later = timer('a-later', '10:00', '{ turn-on: [web7] }, { join: [web7] }', terms);
+  const shop = await startLoop(office(wake('09:00', terms) + later));
+  await shop.pass(MINUTE);
+  for (const record of shop.loop.plans()) await shop.approve(undefined, record);
+  await shop.loop.outage(at('11T11:00'));
+  await shop.pass(HOUR);
+  expect(shop.effects().slice(-3)).toEqual(['join web6', 'turn-on web7', 'join web7']);
+});
+
+test('a missed start waits ten minutes at most for an earlier missed timer', async () => {
+  const shop = await startLoop(
+    office(timer('long', '08:30', '{ wait: 5h }, { run: { command: [job] } }') + wake('10:00')),
+  );
+  await shop.loop.outage(at('11T11:00'));
+  await shop.pass(HOUR);
+  expect(times(shop, 'turn-on')).toEqual([at('11T11:10')]);
+});
+
+test('by default, a start that a freeze blocks is told of and made up for', async () => {
+  const shop = await startLoop(office(wake('09:00')));
+  await shop.commands.setControls(operator, [{ kind: 'freeze', by: 'duty', until: at('11T09:30') }]);
+  await shop.loop.advanceTo(at('11T09:45'));
+  expect(shop.notices()).toEqual(['warning: wake could not do all that it must, and keeps trying']);
+  expect(shop.serving()).toHaveLength(6);
+});
+
+test('servers that were booting when a freeze began join once it ends', async () => {
+  const shop = await startLoop(office(wake('09:00', 'approval: auto\n    pattern: periodic-customary')));
+  await shop.loop.advanceTo(at('11T09:02'));
+  await shop.commands.setControls(operator, [{ kind: 'freeze', by: 'duty', until: at('11T11:00') }]);
+  await shop.loop.advanceTo(at('11T11:00') - 1);
+  expect(shop.effects('join')).toEqual([]);
+  await shop.loop.advanceTo(at('11T11:01'));
+  expect(shop.serving()).toHaveLength(6);
+  expect(shop.states()).toEqual(['succeeded']);
+});

@@ -8,29 +8,42 @@ import type { Desk } from './loop.js';
 import { planUnattended } from './planning.js';
 import { newPursuit, requestPlan } from './pursuits.js';
 import { restsUntil } from './setbacks.js';
+import { awaitsEarlierTimer, ORDER_POLL_MS } from './timer-order.js';
 
 const RETRY_MS = 60_000;
 const LONGEST_SLEEP_MS = 6 * 3_600_000;
 
-/** Asks for the plans that are due, and returns when the next one is. */
-async function fire(desk: Desk, operation: string): Promise<number> {
-  const { site, now } = desk;
+interface Timer {
+  readonly operation: string;
+  readonly event: string;
+  readonly next: number;
+}
+
+/** Of the firings missed in an outage, only the last can still matter. */
+function firingAfter({ site, now }: Desk, operation: string, handled: number): number {
+  const next = nextFiring(site, operation, handled) ?? Infinity;
+  return next < now ? lastFiring(site, operation, now)! : next;
+}
+
+async function readTimer(desk: Desk, operation: string): Promise<Timer> {
   const cursors = desk.records.shelf('timers');
-  const event = hashId(site.operations[operation]!.event);
-  const cursor = await cursors.get(operation);
+  const event = hashId(desk.site.operations[operation]!.event);
+  let cursor = await cursors.get(operation);
   // A timer that is new, or edited, has missed nothing.
-  let handled = cursor?.event === event ? cursor.handled : now - 1;
-  const aheadMs = askAheadMs(site, operation);
-  let next = nextFiring(site, operation, handled);
-  while (next !== undefined && next - aheadMs <= now) {
-    // Of the firings missed in an outage, only the last can still matter.
-    handled = next < now ? lastFiring(site, operation, now)! : next;
-    const trigger: Trigger = { kind: 'timer', due: handled };
+  if (cursor?.event !== event) await cursors.put(operation, (cursor = { event, handled: desk.now - 1 }));
+  return { operation, event, next: firingAfter(desk, operation, cursor.handled) };
+}
+
+/** Asks for the plans that are due, and returns when to look again. */
+async function fire(desk: Desk, { operation, event, next }: Timer): Promise<number> {
+  const aheadMs = askAheadMs(desk.site, operation);
+  for (; next - aheadMs <= desk.now; next = firingAfter(desk, operation, next)) {
+    if (await awaitsEarlierTimer(desk, operation, next)) return desk.now + ORDER_POLL_MS;
+    const trigger: Trigger = { kind: 'timer', due: next };
     await requestPlan(desk, newPursuit(operation, trigger), trigger);
-    next = nextFiring(site, operation, handled);
+    await desk.records.shelf('timers').put(operation, { event, handled: next });
   }
-  if (cursor?.event !== event || cursor.handled !== handled) await cursors.put(operation, { event, handled });
-  return (next ?? Infinity) - aheadMs;
+  return next - aheadMs;
 }
 
 /** Tries again for the firings that are not done with. True while there are any. */
@@ -65,6 +78,8 @@ export async function fireTimers(desk: Desk): Promise<Wait> {
   for (const operation of (await cursors.all()).keys())
     if (!operations.includes(operation)) await cursors.remove(operation);
   let ms = Math.min(LONGEST_SLEEP_MS, site.heartbeat?.every ?? Infinity);
-  for (const operation of operations) ms = Math.min(ms, (await fire(desk, operation)) - now);
+  const timers: Timer[] = [];
+  for (const operation of operations) timers.push(await readTimer(desk, operation));
+  for (const timer of timers.sort((a, b) => a.next - b.next)) ms = Math.min(ms, (await fire(desk, timer)) - now);
   return { kind: 'wait', ms: (await retry(desk)) ? Math.min(ms, RETRY_MS) : ms };
 }

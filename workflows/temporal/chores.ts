@@ -5,6 +5,7 @@ import type { Logger } from '../../knowledge/model/logger.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { FINDING_TOPIC } from '../../knowledge/store/findings.js';
+import { forgetMeterDaysBefore } from '../../knowledge/store/meters.js';
 import { readOutbox, removeFromOutbox } from '../../knowledge/store/outbox.js';
 import { forgetGoneServers, forgetServerEntriesBefore, serverStatesSince } from '../../knowledge/store/servers.js';
 import { COPY_LIFE_MS } from '../loop/cms-copy.js';
@@ -196,6 +197,7 @@ export class Chores {
     const { db } = this.setting;
     await forgetServerEntriesBefore(db, 'server_changes', Date.now() - 2 * DAY_MS);
     await forgetServerEntriesBefore(db, 'server_history', Date.now() - HISTORY_KEPT_MS);
+    await forgetMeterDaysBefore(db, Date.now() - HISTORY_KEPT_MS);
     await forgetGoneServers(db, this.#publishedAtLastTidy);
     this.#publishedAtLastTidy = this.#published;
   }

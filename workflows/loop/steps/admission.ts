@@ -8,6 +8,7 @@ import type { StepRun } from './step-run.js';
 import { undoTimeoutMs } from './undo.js';
 
 export const WANTED_BACK = 'the load needs it again';
+const FROZEN_POLL_MS = 30_000;
 
 /** These refuse a whole plan, where the other guards refuse a server. */
 const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'breaker', 'contested'];
@@ -61,6 +62,12 @@ function overtaker({ desk, plan, step }: StepRun): string | undefined {
   return later === plan.operation ? undefined : later;
 }
 
+/** Undoing a start is a change too, and a server that is left on and drained is one that no operation looks for. */
+const waitsOutFreeze = ({ plan, step, progress }: StepRun, { server }: Job, guard: GuardName): boolean =>
+  (guard === 'freeze' || guard === 'freeze-window') &&
+  step.action === 'join' &&
+  plan.steps.slice(0, progress.step).some(({ action, servers }) => action === 'turn-on' && servers.includes(server!));
+
 async function admitStep(run: StepRun, jobs: readonly Job[]): Promise<void> {
   const { desk, service } = run;
   const later = overtaker(run);
@@ -90,6 +97,10 @@ async function admitStep(run: StepRun, jobs: readonly Job[]): Promise<void> {
       if (job.server === undefined && verdict.count !== undefined) job.memo = { ...job.memo, count: verdict.count };
     } else if (waitsForData(job, refusal.guard)) {
       Object.assign(job, { dueAt: desk.now + service!.interval, note: 'waiting for fresh data' });
+    } else if (waitsOutFreeze(run, job, refusal.guard)) {
+      const dueAt = desk.now + FROZEN_POLL_MS;
+      // What was read before a long freeze is read again after it.
+      Object.assign(job, newJob('join', job.server, dueAt, run.step.timeoutMs), { note: `waiting: ${refusal.reason}` });
     } else {
       giveBack(run, job, refusal.reason);
       if (job.server === undefined || gates.includes(refusal.guard))
