@@ -15,6 +15,10 @@ export class RecentMessages {
     this.held.push({ batch, isSorted: false, ...timeSpan(batch) });
   }
 
+  batches(): Batch[] {
+    return this.held.map(({ batch }) => batch);
+  }
+
   forgetThrough(time: number): void {
     if (this.held.some(({ last }) => last <= time)) this.held = this.held.filter(({ last }) => last > time);
   }

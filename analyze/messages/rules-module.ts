@@ -18,7 +18,7 @@ interface Holding {
 const keyOf = ({ rule, source }: { rule?: string; source?: string }): string => `${rule} ${source}`;
 
 /** Runs the site's message rules as shared CQL. A finding is open for as long as a rule's relation holds its source. */
-export class RulesModule implements AnalysisModule<undefined> {
+export class RulesModule implements AnalysisModule<Batch[]> {
   private site!: AnalyzeSite;
   private compiled!: CompiledRules;
   private fillIds!: (messages: Batch) => Batch;
@@ -64,10 +64,14 @@ export class RulesModule implements AnalysisModule<undefined> {
     this.recent.forgetThrough(time);
   }
 
-  /** The engine and the finding book hold all the state. */
-  save(): undefined {}
+  /** The engine and the finding book hold the rest. */
+  save(): Batch[] {
+    return this.recent.batches();
+  }
 
-  restore(): void {}
+  restore(batches: Batch[]): void {
+    for (const batch of batches) this.recent.add(batch);
+  }
 
   private note({ at, sign, row }: Change<RuleRow>): void {
     if (this.context.book.quiet) return;

@@ -11,6 +11,8 @@ export interface HealthView {
   readonly site: { readonly revision: string; readonly fault: string | null };
   /** The analysis has read the log up to here. */
   readonly analysed_through: string | null;
+  /** The analysis is learning from history, and raises nothing yet. */
+  readonly warming: boolean;
   /** Rows that are in history but were not analysed, because of their timestamps. */
   readonly late_rows: number;
   readonly future_rows: number;
@@ -32,6 +34,7 @@ export async function readHealth(context: AppContext): Promise<HealthView> {
     site: { revision: context.site().source.revision, fault: context.siteFault() ?? null },
     analysed_through:
       partitions.length > 0 ? formatTime(Math.min(...partitions.map(({ received }) => received))) : null,
+    warming: partitions.some(({ warmingSince }) => warmingSince !== undefined),
     late_rows: partitions.reduce((sum, { lateRows }) => sum + lateRows, 0),
     future_rows: partitions.reduce((sum, { futureRows }) => sum + futureRows, 0),
     skewed: partitions.flatMap(({ skewed }) =>

@@ -6,7 +6,11 @@ const RECENT_MS = 300_000;
 const MOST_FAULT_LINES = 3;
 
 /** What a person should know before trusting the figures. */
-export function troublesOf({ faults, site, analysed_through, skewed, set_aside }: HealthView, now: number): string[] {
+export function troublesOf(
+  { faults, site, warming, analysed_through, skewed, set_aside }: HealthView,
+  now: number,
+): string[] {
+  if (warming) return [...faults, 'Headroom is learning from history, and raises nothing until it is done.'];
   const isRecent = (time: string): boolean => now - Date.parse(time) < RECENT_MS;
   const lagMs = analysed_through === null ? 0 : now - Date.parse(analysed_through);
   const skewedNow = skewed.filter(({ seen }) => isRecent(seen)).map(({ name }) => name);
