@@ -5,13 +5,15 @@ import type { InputStream } from '../knowledge/model/streams.js';
 import { CapacityModule } from './capacity/capacity-module.js';
 
 import type { ServerStatus } from './capacity/status.js';
-import type { Batch, Engine, EngineOptions } from './cql/index.js';
+import type { Batch, Engine, EngineOptions, HistoryWanted } from './cql/index.js';
 import { analysisEngine } from './engine.js';
 import { FindingBook } from './finding-book.js';
 
+import { IncidentModule, type SavedIncidents } from './incidents/incident-module.js';
 import { RulesModule } from './messages/rules-module.js';
 import type { AnalysisModule, AnalyzerOutputs } from './module.js';
 import { QueryModule } from './query-module.js';
+import { ResultModule } from './result-module.js';
 import type { AnalyzeSite } from './site.js';
 import { Statements, streamDeclarations } from './statements.js';
 
@@ -23,6 +25,7 @@ export interface AnalyzerOptions {
   readonly open?: readonly Finding[];
   /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
   readonly siteQueries?: boolean;
+  readonly history?: EngineOptions['history'];
   readonly onRun?: EngineOptions['onRun'];
   readonly streamFunctions?: EngineOptions['streamFunctions'];
 }
@@ -61,6 +64,8 @@ export class Analyzer {
   private readonly book: FindingBook;
   private readonly capacity: CapacityModule;
   private readonly siteQueries: QueryModule;
+  private readonly results: ResultModule | undefined;
+  readonly incidents: IncidentModule;
   private readonly modules: Record<string, AnalysisModule>;
   /** The time reached, and until there is one, that of the earliest row. */
   private now = -Infinity;
@@ -69,9 +74,10 @@ export class Analyzer {
   constructor(site: AnalyzeSite, outputs: AnalyzerOutputs, options: AnalyzerOptions = {}) {
     const saved = options.checkpoint && (deserialize(options.checkpoint) as Checkpoint);
     if (saved && saved.version !== CHECKPOINT_VERSION) throw new Error('The checkpoint is from another version.');
-    const onSuspend = (query: string, reason: string): void => this.siteQueries.suspended(query, reason, this.now);
-    this.engine = analysisEngine({ onSuspend, onRun: options.onRun, streamFunctions: options.streamFunctions }, () =>
-      this.capacity.reviewSoon(),
+    const onSuspend = (query: string, reason: string): void => this.noteSuspension(query, reason);
+    this.engine = analysisEngine(
+      { onSuspend, history: options.history, onRun: options.onRun, streamFunctions: options.streamFunctions },
+      () => this.capacity.reviewSoon(),
     );
     this.statements = new Statements(this.engine);
     this.book = new FindingBook((event) => outputs.finding(event), options.open ?? saved?.open);
@@ -79,11 +85,15 @@ export class Analyzer {
     this.statements.set('streams', streamDeclarations());
     this.capacity = new CapacityModule(context);
     this.siteQueries = new QueryModule(context);
+    this.results = outputs.results && new ResultModule(context, outputs.results);
+    this.incidents = new IncidentModule(context, saved?.modules.incidents as SavedIncidents | undefined);
     // The site's own queries come last, since they may read the generated ones.
     this.modules = {
       capacity: this.capacity,
       rules: new RulesModule(context),
+      incidents: this.incidents,
       ...(options.siteQueries && { queries: this.siteQueries }),
+      ...(this.results && { results: this.results }),
     };
     this.setSite(site);
     if (!saved) return;
@@ -100,6 +110,19 @@ export class Analyzer {
 
   set quiet(quiet: boolean) {
     this.book.quiet = quiet;
+    if (quiet) return;
+    // What was inserted meanwhile was not stored, and what was suspended was not reported.
+    this.engine.reloadTables();
+    for (const { name, reason } of this.engine.stats().queries) if (reason) this.noteSuspension(name, reason);
+  }
+
+  /** The time reached; -Infinity at first. */
+  get time(): number {
+    return this.now;
+  }
+
+  historyWanted(time: number): HistoryWanted {
+    return this.engine.historyWanted(time);
   }
 
   setSite(site: AnalyzeSite): void {
@@ -146,7 +169,7 @@ export class Analyzer {
   /** Stops one of the site's own queries, and raises a finding that says why. */
   suspend(query: string, reason: string): void {
     this.engine.suspend(query, reason);
-    this.siteQueries.suspended(query, reason, this.now);
+    this.noteSuspension(query, reason);
   }
 
   /** Weeks of a service's past load, for the forecast. */
@@ -197,5 +220,10 @@ export class Analyzer {
         suspended,
       };
     });
+  }
+
+  private noteSuspension(query: string, reason: string): void {
+    this.siteQueries.suspended(query, reason, this.now);
+    if (this.results) this.results.mustRestate = true;
   }
 }

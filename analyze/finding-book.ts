@@ -15,7 +15,7 @@ export class FindingBook {
   /** While set, nothing opens, moves or closes. */
   quiet = false;
   private readonly held = new Map<string, Finding>();
-  /** Those that are not about a rule or a query, which can be very many. */
+  /** Those that are not about a rule, a query or an incident, which can be very many. */
   private readonly aboutServices = new Map<string, Finding>();
 
   constructor(
@@ -64,6 +64,6 @@ export class FindingBook {
 
   private hold(key: string, finding: Finding): void {
     this.held.set(key, finding);
-    if (finding.kind !== 'message' && finding.kind !== 'query') this.aboutServices.set(key, finding);
+    if (!['message', 'query', 'resemblance'].includes(finding.kind)) this.aboutServices.set(key, finding);
   }
 }

@@ -1,5 +1,6 @@
 import type { FindingEvent } from '../knowledge/model/finding.js';
 import type { Need } from '../knowledge/model/need.js';
+import type { ResultEvent } from '../knowledge/model/results.js';
 import type { InputStream } from '../knowledge/model/streams.js';
 import type { Batch, Engine } from './cql/index.js';
 import type { FindingBook } from './finding-book.js';
@@ -11,6 +12,8 @@ export interface AnalyzerOutputs {
   need(need: Need): void;
   /** Rows of `serviceStream`. */
   services(batch: Batch): void;
+  /** The rows of the site's published and storing queries. */
+  results?(event: ResultEvent): void;
 }
 
 /** What the modules of one analyzer share. The input streams are already declared. */

@@ -3,6 +3,7 @@ import type { Change, Registered, Value } from './cql/index.js';
 import type { Subject } from './finding-book.js';
 import type { AnalysisModule, ModuleContext } from './module.js';
 import { registerSiteCql } from './site-cql.js';
+import { feedsOf } from './site-scripts.js';
 import type { AnalyzeSite } from './site.js';
 
 /** A finding from a stream closes after this long without a row. */
@@ -27,7 +28,7 @@ function awaitedQueries(site: object): string[] {
   return Object.values(operations).flatMap(({ event }) => event?.query?.map((name) => name.toLowerCase()) ?? []);
 }
 
-/** Runs the site's own CQL. A row of a query that no other reads, or that an operation waits for, is a finding. */
+/** Runs the site's own CQL. A row is a finding if nothing reads, stores or publishes it, or if an operation waits for it. */
 export class QueryModule implements AnalysisModule<Map<string, Tracked>> {
   private site!: AnalyzeSite;
   private watched: Registered[] = [];
@@ -47,6 +48,8 @@ export class QueryModule implements AnalysisModule<Map<string, Tracked>> {
     const units = statements.list().filter(({ owner }) => owner === 'site');
     const own = new Set(units.flatMap(({ names }) => names));
     const read = new Set(units.flatMap(({ reads }) => reads));
+    const storing = engine.list().flatMap(({ name, into }) => (into ? name.toLowerCase() : []));
+    for (const name of [...storing, ...feedsOf(site.source).keys()]) read.add(name);
     for (const name of awaitedQueries(site)) read.delete(name);
     this.watched = engine
       .list()

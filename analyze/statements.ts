@@ -1,5 +1,6 @@
 import { inputStreams } from '../knowledge/model/streams.js';
 import { CqlError, type Engine, type RegisterOptions } from './cql/index.js';
+import type { QueryStatement } from './cql/language/ast.js';
 import { parseStatements } from './cql/language/parse.js';
 
 /** Declares the streams that anyone can send. */
@@ -14,11 +15,13 @@ export function streamDeclarations(): Record<string, string> {
   );
 }
 
-/** Every name in a FROM clause under this part of a syntax tree, in lower case. */
+/** Every name in FROM, MASTER and INSERT INTO under this part of a syntax tree, in lower case. */
 function* sourcesIn(node: unknown): Generator<string> {
   if (typeof node !== 'object' || node === null) return;
   const { kind, source } = node as { kind?: string; source?: { text?: string } };
   if (kind === 'source' && source?.text) yield source.text.toLowerCase();
+  const { master, into } = node as Partial<QueryStatement>;
+  for (const { text } of [...(master?.streams ?? []), ...(into ? [into.table] : [])]) yield text.toLowerCase();
   for (const [key, child] of Object.entries(node)) if (key !== 'span') yield* sourcesIn(child);
 }
 

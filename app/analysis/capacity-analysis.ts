@@ -7,6 +7,7 @@ import type { WholeSite } from '../../workflows/loop/site.js';
 import { ANALYSIS, QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
 import { rateMeter } from './query-rates.js';
+import { watchIncidents } from './watch-incidents.js';
 
 const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
@@ -56,6 +57,7 @@ export const capacityAnalysis: ProcessorKind<Analyzer> = {
   create: (site, { finding, need, rows }, from) =>
     new Analyzer(site, { finding, need, services: (batch) => rows('services', batch) }, from),
   warm: warmForecasts,
+  recall: watchIncidents,
   snapshots: (analyzer) => ({
     [SERVER_STATUS]: analyzer.serverStatus(),
     [QUERY_REPORTS]: withRates(analyzer.queries()),

@@ -10,7 +10,7 @@ import { listFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth, type SetAside } from './health.js';
 import { PendingOutputs } from './pending-outputs.js';
-import type { Ledger, Processor, ProcessorKind } from './processor.js';
+import type { Ledger, Processor, ProcessorKind, Surroundings } from './processor.js';
 import { replayHistory } from './replay-history.js';
 import { readSetAside } from './strikes.js';
 import { Timeline, type TimelineState } from './timeline.js';
@@ -123,6 +123,7 @@ export class Follower<P extends Processor> {
       if (this.setAside.some(({ position }) => position === record.position)) timeline.state.position = record.position;
       else timeline.apply(record);
       if ('batch' in record.entry) this.rowsRead += record.entry.batch.length;
+      if (timeline.processor) await this.recall(timeline.processor as P);
       if (this.kind.ledger) await this.settle(this.kind.ledger);
     }
     this.deps.working(0);
@@ -172,17 +173,33 @@ export class Follower<P extends Processor> {
   }
 
   /** It waits for the store, since the next record must meet the same answers as it would in a replay. */
-  private async settle(ledger: Ledger): Promise<void> {
-    const { db, partition, logger } = this.deps;
-    this.deps.working(0);
+  private async insist(failure: string, work: () => Promise<void>): Promise<void> {
     for (let failures = 0; ; failures++) {
       try {
-        return await ledger.settle(db, partition);
+        return await work();
       } catch (error) {
-        if (failures === 0) logger.error({ cause: messageOf(error) }, 'Ids cannot be claimed; trying again');
+        if (failures === 0) this.deps.logger.error({ cause: messageOf(error) }, `${failure}; trying again`);
         await sleep(SETTLE_RETRY_MS);
       }
     }
+  }
+
+  private async settle(ledger: Ledger): Promise<void> {
+    this.deps.working(0);
+    await this.insist('Ids cannot be claimed', () => ledger.settle(this.deps.db, this.deps.partition));
+  }
+
+  private async recall(processor: P): Promise<void> {
+    const { db, log, partition } = this.deps;
+    const surroundings: Surroundings = {
+      db,
+      history: new History(db, log),
+      partition,
+      unstored: this.pending.results,
+      ownRows: (stream, batch) => this.timeline.ownRows(stream, batch),
+      insist: (read) => this.insist('History cannot be read', read),
+    };
+    await this.kind.recall?.(processor, surroundings);
   }
 
   private async readStored(db: Database): Promise<number> {
@@ -230,11 +247,18 @@ export class Follower<P extends Processor> {
     processor.setServerStates(timeline.ownStates(), []);
     if (!this.isCold) {
       const history = new History(db, log);
-      await replayHistory(history, processor, watermark, (stream, batch) => timeline.ownRows(stream, batch));
+      await replayHistory(
+        history,
+        processor,
+        watermark,
+        (stream, batch) => timeline.ownRows(stream, batch),
+        () => this.recall(processor),
+      );
       await kind.warm?.(processor, timeline.site!, history, watermark);
     }
     processor.resume(watermark);
     processor.advance(watermark);
+    await this.recall(processor);
     processor.quiet = false;
     pending.muted = wasMuted;
     pending.setOpen(open);

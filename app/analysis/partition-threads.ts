@@ -33,7 +33,8 @@ function retireQueries(store: Database, partition: number): Promise<void> {
     }));
     await recordFindings(db, events, reader);
     await removeCursor(db, reader);
-    for (const name of [reader, `checkpoint/${reader}`, `stored/${reader}`]) await removeSnapshot(db, name);
+    // How far its outputs are stored stays known, so that a later reader does not store them again.
+    for (const name of [reader, `checkpoint/${reader}`]) await removeSnapshot(db, name);
   });
 }
 

@@ -2,9 +2,11 @@ import type { Batch } from '../../analyze/cql/batch.js';
 import { addDerivedRows } from '../../knowledge/history/writer.js';
 import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
 import type { Need } from '../../knowledge/model/need.js';
+import type { ResultEvent } from '../../knowledge/model/results.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { recordFindings } from '../../knowledge/store/findings.js';
 import { saveNeeds } from '../../knowledge/store/needs.js';
+import { recordResults } from '../../knowledge/store/results.js';
 import type { Outputs } from './processor.js';
 
 /** Holds a processor's outputs until they commit with the log position that they reach. */
@@ -13,6 +15,7 @@ export class PendingOutputs {
   muted = false;
   /** The findings that the processor takes to be open. */
   readonly open = new Map<string, Finding>();
+  readonly results: ResultEvent[] = [];
   private events: FindingEvent[] = [];
   private readonly needs = new Map<string, Need>();
   private readonly batches = new Map<string, Batch[]>();
@@ -25,6 +28,9 @@ export class PendingOutputs {
     },
     need: (need) => {
       if (!this.muted) this.needs.set(need.service, need);
+    },
+    results: (event) => {
+      if (!this.muted) this.results.push(event);
     },
     rows: (stream, batch) => {
       if (!this.muted && batch.length > 0)
@@ -57,10 +63,12 @@ export class PendingOutputs {
     await recordFindings(db, this.events, owner);
     await saveNeeds(db, [...this.needs.values()]);
     for (const [stream, batches] of this.batches) await addDerivedRows(db, stream, batches, Date.now(), partition);
+    await recordResults(db, this.results, partition);
   }
 
   clear(): void {
     this.events = [];
+    this.results.length = 0;
     this.needs.clear();
     this.batches.clear();
   }

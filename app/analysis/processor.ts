@@ -2,6 +2,7 @@ import type { Batch } from '../../analyze/cql/batch.js';
 import type { History } from '../../knowledge/history/history.js';
 import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
 import type { Need } from '../../knowledge/model/need.js';
+import type { ResultEvent } from '../../knowledge/model/results.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import type { InputStream, SiteStreamName } from '../../knowledge/model/streams.js';
 import type { Database } from '../../knowledge/store/database.js';
@@ -46,6 +47,19 @@ export interface Outputs {
   need(need: Need): void;
   /** Rows for history. */
   rows(stream: string, batch: Batch): void;
+  results(event: ResultEvent): void;
+}
+
+/** What a processor may read between records. */
+export interface Surroundings {
+  readonly db: Database;
+  readonly history: History;
+  readonly partition: number;
+  /** The results that have yet to be committed. */
+  readonly unstored: readonly ResultEvent[];
+  ownRows(stream: string, batch: Batch): Batch | undefined;
+  /** Repeats a read until the store answers. */
+  insist(read: () => Promise<void>): Promise<void>;
 }
 
 export interface ProcessorKind<P extends Processor = Processor> {
@@ -62,6 +76,8 @@ export interface ProcessorKind<P extends Processor = Processor> {
   create(site: WholeSite, outputs: Outputs, from: { checkpoint?: Uint8Array; open?: readonly Finding[] }): P;
   /** Runs after a new processor has replayed recent history. */
   warm?(processor: P, site: WholeSite, history: History, until: number): Promise<void>;
+  /** Runs after each `advance`, to read what the processor needs of the past. */
+  recall?(processor: P, surroundings: Surroundings): Promise<void>;
   /** The values to keep for the API, by snapshot name. */
   snapshots(processor: P): Record<string, unknown>;
 }

@@ -13,6 +13,7 @@ export async function replayHistory(
   processor: Processor,
   until: number,
   ownRows: (stream: string, batch: Batch) => Batch | undefined,
+  afterAdvance?: () => Promise<void>,
 ): Promise<void> {
   const streams = [...(Object.keys(inputStreams) as InputStream[]), ...(processor.siteStreams ?? [])];
   const end = until + 1;
@@ -37,6 +38,8 @@ export async function replayHistory(
         hasRows = true;
       }
     }
-    if (hasRows) processor.advance(to - 1);
+    if (!hasRows) continue;
+    processor.advance(to - 1);
+    await afterAdvance?.();
   }
 }

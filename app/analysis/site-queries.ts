@@ -7,8 +7,9 @@ import { isSiteStream, type InputStream, type SiteStreamName } from '../../knowl
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { LiveStreams, type SavedStreams } from '../streams/live-streams.js';
 import { ANALYSIS, SITE_QUERIES } from './health.js';
-import type { Outputs, Processor, ProcessorKind, TimelySpan } from './processor.js';
+import type { Outputs, Processor, ProcessorKind, Surroundings, TimelySpan } from './processor.js';
 import { rateMeter } from './query-rates.js';
+import { Recall } from './recall.js';
 import { siteStatements } from './site-statements.js';
 
 export interface QueryGuard {
@@ -37,6 +38,9 @@ class SiteQueries implements Processor {
   private readonly analyzer: Analyzer;
   private marks: ReadonlyMap<string, number>;
   private mustSuspend = true;
+  private readonly past: Recall;
+  /** The time to advance to, once its history has been read. */
+  private owed: number | undefined;
 
   constructor(
     site: WholeSite,
@@ -50,13 +54,20 @@ class SiteQueries implements Processor {
     if (saved) streams.restore(saved.streams);
     streams.setSite(site.source);
     this.marks = marksOf(site);
+    this.past = new Recall(site.source);
     this.analyzer = new Analyzer(
       site,
-      { finding: (event) => event.finding.kind === 'query' && outputs.finding(event), need() {}, services() {} },
+      {
+        finding: (event) => event.finding.kind === 'query' && outputs.finding(event),
+        need() {},
+        services() {},
+        results: outputs.results,
+      },
       {
         ...from,
         checkpoint: saved?.analyzer,
         siteQueries: true,
+        history: this.past,
         streamFunctions: streams.joins.functions,
         onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0),
       },
@@ -69,13 +80,12 @@ class SiteQueries implements Processor {
 
   set quiet(quiet: boolean) {
     this.analyzer.quiet = this.streams.joins.paused = quiet;
-    // A suspension while it was quiet raised no finding.
-    this.mustSuspend = true;
   }
 
   setSite(site: WholeSite): void {
     this.marks = marksOf(site);
     this.streams.setSite(site.source);
+    this.past.source = site.source;
     this.analyzer.setSite(site);
     this.mustSuspend = true;
   }
@@ -104,7 +114,24 @@ class SiteQueries implements Processor {
     }
     this.mustSuspend = false;
     this.streams.release(this.analyzer, time);
-    this.analyzer.advance(time);
+    this.owed = this.past.holds(this.analyzer.historyWanted(time)) ? undefined : time;
+    if (this.owed === undefined) this.analyzer.advance(time);
+  }
+
+  /** Finishes an `advance` that needs history, in steps if that is much, as after an outage. */
+  async recall(surroundings: Surroundings): Promise<void> {
+    const { analyzer, past, owed } = this;
+    this.owed = undefined;
+    while (owed !== undefined && analyzer.time < owed) {
+      let until = owed;
+      let refused = new Map<string, string>();
+      await surroundings.insist(async () => {
+        until = await past.reach(surroundings, analyzer.time, owed, (time) => analyzer.historyWanted(time));
+        refused = await past.fetch(analyzer.historyWanted(until), owed, surroundings);
+      });
+      for (const [query, reason] of refused) analyzer.suspend(query, reason);
+      analyzer.advance(until);
+    }
   }
 
   resume(time: number): void {
@@ -133,6 +160,7 @@ export function siteQueries(guard: QueryGuard): ProcessorKind<SiteQueries> {
     // Which queries are generated depends on the services, and the site's may read any of them.
     narrow: (site, layout, partition) => ({ ...site, servers: layout.share(partition, site.servers) }),
     create: (site, outputs, from) => new SiteQueries(site, outputs, from, guard, streams),
+    recall: (queries, surroundings) => queries.recall(surroundings),
     snapshots: (queries) => ({ [SITE_QUERIES]: withRates(queries.reports()) }),
   };
 }

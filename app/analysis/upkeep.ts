@@ -7,6 +7,7 @@ import type { Database } from '../../knowledge/store/database.js';
 import { forgetFindingsClosedBefore } from '../../knowledge/store/findings.js';
 
 import { listPartitions } from '../../knowledge/store/partitions.js';
+import { expireResults } from '../../knowledge/store/results.js';
 
 const FLUSH_EVERY_MS = 60_000;
 const FLUSH_AFTER_ROWS = 250_000;
@@ -41,6 +42,7 @@ export class Upkeep {
       // A shard holds rows of every partition, and one of them seals it.
       const { length } = await listPartitions(this.db);
       this.toSeal = (await shardsToSeal(this.db, now)).filter(({ shard }) => shard % length === this.partition);
+      if (this.partition === 0) await expireResults(this.db, now);
       this.flushed = now;
       this.rowsAtFlush = rowsLogged;
     } else if (retention && this.partition === 0 && Math.abs(now - this.expired) >= EXPIRE_EVERY_MS) {

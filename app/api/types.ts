@@ -11,6 +11,7 @@ export type { AuditView } from './routes/audit.js';
 export type { ControlView } from './routes/controls.js';
 export type { FindingView } from './routes/findings.js';
 export type { HealthView } from './routes/health.js';
+export type { IncidentDetail, IncidentView, Resemblance } from './routes/incidents.js';
 export type { Attention, ServiceView } from './routes/overview.js';
 export type { RunResult } from './routes/plans.js';
 export type { SessionView } from './routes/session.js';

@@ -1,3 +1,4 @@
+import type { History } from '../../knowledge/history/history.js';
 import type { Intake } from '../../knowledge/log/intake.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
@@ -9,6 +10,7 @@ import { atomically, exclusively, isSqlite, type Database } from '../../knowledg
 import { ensurePartitions, readPartitions } from '../../knowledge/store/partitions.js';
 import { readServerStates, serverStatesSince } from '../../knowledge/store/servers.js';
 import { parseWholeSite, type WholeSite } from '../../workflows/loop/site.js';
+import { hasOwnQueries } from '../analysis/site-statements.js';
 import { Layout } from '../cluster/layout.js';
 import { isFolderNews, noteFolder, readEdition, readSharedSource, shareSite } from '../cluster/shared-site.js';
 import { DEFAULT_PARTITIONS } from './settings.js';
@@ -19,6 +21,7 @@ const FOLLOW_MS = 500;
 interface Dependencies {
   readonly db: Database;
   readonly intake: Intake;
+  readonly history: History;
   readonly logger: Logger;
   readonly node: string;
 }
@@ -176,8 +179,9 @@ export class SiteKeeper {
   }
 
   private async publish(site: WholeSite, actor: string, reason: string | undefined, wanted?: number): Promise<void> {
-    const { db, intake } = this.deps;
+    const { db, intake, history } = this.deps;
     const { source } = site;
+    if (hasOwnQueries(source)) await (await import('./write-rate.js')).refuseFastQueries(site, db, history);
     const record = async (store: Database, partitions: number): Promise<void> => {
       await ensurePartitions(store, partitions);
       await shareSite(store, source, partitions);

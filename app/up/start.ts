@@ -65,7 +65,7 @@ export function startHeadroom(
     const noteStart = async (): Promise<unknown> => cluster ?? intake.record({ kind: 'started' });
     await noteStart();
 
-    const keeper = new SiteKeeper(firstSite, { db, intake, logger, node });
+    const keeper = new SiteKeeper(firstSite, { db, intake, history: new History(db, log), logger, node });
     teardown.add(() => keeper.stop());
     await keeper.start(cluster?.partitions);
     const site = (): WholeSite => keeper.site;

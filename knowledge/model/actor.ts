@@ -1,4 +1,4 @@
-export const roles = ['viewer', 'operator', 'approver', 'admin', 'ingest'] as const;
+export const roles = ['viewer', 'operator', 'approver', 'admin', 'ingest', 'subscriber'] as const;
 export type Role = (typeof roles)[number];
 
 /** Who asked: a token's name, or a person who signed in. */
@@ -12,6 +12,7 @@ const grantedBy: Record<Role, readonly Role[]> = {
   operator: ['operator', 'admin'],
   approver: ['approver', 'admin'],
   ingest: ['ingest', 'admin'],
+  subscriber: ['subscriber', 'viewer', 'operator', 'approver', 'admin'],
   admin: ['admin'],
 };
 

@@ -12,6 +12,7 @@ export const findingKinds = [
   'silent',
   'message',
   'query',
+  'resemblance',
 ] as const;
 
 export type FindingKind = (typeof findingKinds)[number];

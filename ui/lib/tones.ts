@@ -13,6 +13,7 @@ export const findingTones: Record<FindingKind, Tone> = {
   unstable: 'warn',
   imbalance: 'warn',
   message: 'warn',
+  resemblance: 'warn',
   query: 'warn',
   surplus: 'info',
   overdesign: 'info',

@@ -11,6 +11,7 @@ import { inputStreams } from '../../../knowledge/model/streams.js';
 import type { Database } from '../../../knowledge/store/database.js';
 import { readServerStates } from '../../../knowledge/store/servers.js';
 import type { WholeSite } from '../../../workflows/loop/site.js';
+import { Recall } from '../../analysis/recall.js';
 
 export interface PreviewOutput {
   readonly name: string;
@@ -96,7 +97,9 @@ export async function previewQuery(
 ): Promise<QueryPreview> {
   const began = performance.now();
   let stopped: string | null = null;
+  const past = new Recall(site.source);
   const engine = new Engine({
+    history: past,
     aggregates: capacityAggregates(),
     onSuspend: (name, reason) => (stopped ??= `${name} was stopped: ${reason}`),
   });
@@ -151,6 +154,8 @@ export async function previewQuery(
       rowsRead += batch.length;
     }
   }
+  for (const [query, reason] of await past.fetch(engine.historyWanted(to), to, { db, history }))
+    engine.suspend(query, reason);
   engine.advance(to);
 
   const stats = new Map(engine.stats().queries.map((query) => [query.name, query]));

@@ -20,6 +20,7 @@ const roles: Record<Role, string> = {
   approver: 'approves and rejects plans',
   admin: 'does all that, edits the site and makes tokens',
   ingest: 'only sends data',
+  subscriber: 'only reads the queries published to its name',
 };
 
 const tokens = useLive<Page<TokenView>>('/tokens', 10_000);
