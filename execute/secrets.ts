@@ -30,6 +30,7 @@ function referencesIn(value: unknown, found: Map<string, Secret>, seen: Set<unkn
 /** Reads a site's secrets when they are used, and removes them from text. */
 export class Secrets {
   private readonly known = new Set<string>();
+  private named?: ReadonlySet<string>;
   private inherited?: readonly string[];
 
   constructor(private readonly site: ExecuteSite) {}
@@ -44,12 +45,19 @@ export class Secrets {
     if (secret) for (const form of spellings(secret)) this.known.add(form);
   }
 
-  /** A program inherits the environment, so it can print secrets that were never handed to it. */
-  private inheritedNames(): readonly string[] {
+  /** The environment variables in which the site keeps secrets. */
+  variables(): ReadonlySet<string> {
+    if (this.named) return this.named;
     const references = new Map<string, Secret>();
     referencesIn(this.site, references, new Set([this.site.source]));
+    const names = [...references.values()].flatMap((reference) => ('env' in reference ? [reference.env] : []));
+    return (this.named = new Set(names));
+  }
+
+  /** A program inherits the environment, so it can print secrets that were never handed to it. */
+  private inheritedNames(): readonly string[] {
     return [
-      ...[...references.values()].flatMap((reference) => ('env' in reference ? [reference.env] : [])),
+      ...this.variables(),
       ...Object.keys(process.env).filter((name) => SOUNDS_SECRET.test(name) && process.env[name]!.length >= 8),
     ];
   }

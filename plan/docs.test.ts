@@ -30,6 +30,13 @@ servers: { "web[1-6]": { service: shop } }`,
   expect(await runScenario(site, scenario)).toEqual([]);
 });
 
+test('the sites of the first steps are valid, alone and together', () => {
+  const { '0.yaml': site, '1.yaml': leaks } = examplesIn('getting-started');
+  expect(Object.keys(siteOf(site).operations)).toEqual(['night', 'morning']);
+  const measured = siteOf({ 'site.yaml': site.replace('metrics: none', 'interval: 2s'), 'leaks.yaml': leaks });
+  expect(measured.operations['restart-leakers'].pattern).toBe('error-recovery');
+});
+
 test('every guard, and every common key of a site, is described', () => {
   expect(guardNames.filter((name) => !page('operations').includes(`\`${name}\``))).toEqual([]);
   expect(

@@ -140,3 +140,10 @@ test('recover needs no running Headroom, and refuses an exception that names no 
   });
   expect(readFileSync(path.join(site, 'switched.log'), 'utf8')).toBe('on web3\n');
 });
+
+test('recover leaves alone the servers that the store has in maintenance', async () => {
+  const site = scratchFolder(files);
+  await call('POST', 'maintenance', { servers: ['web3'] });
+  expect((await offline(['recover', site, '--data', headroom.data])).stderr).toContain('left alone: web3');
+  expect(readFileSync(path.join(site, 'switched.log'), 'utf8')).toBe('on web4\n');
+});

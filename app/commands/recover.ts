@@ -1,15 +1,16 @@
 import type { Command } from 'commander';
-import { examples, formatOption, repeated } from '../cli/options.js';
+import { dataOption, examples, formatOption, repeated } from '../cli/options.js';
 import type { RecoverOptions } from '../cli/recover.js';
 
 export function register(program: Command): void {
   program
     .command('recover')
-    .description('power on and rejoin every server, with no Temporal and no store')
+    .description('power on and rejoin every server, even when Headroom is down')
     .argument('<site>', "the site's folder")
     .option('--service <name>', 'only this service; repeat for several', repeated)
     .option('--except <servers>', 'leave these alone: a name or a range; repeat for several', repeated)
     .option('--dry-run', 'only say what would be done')
+    .addOption(dataOption())
     .addOption(formatOption())
     .addHelpText(
       'after',

@@ -7,6 +7,9 @@ import { waitFor } from '../../testing/wait.js';
 import * as contract from '../contract.fixture.js';
 import { driversIn, failureOf, shopOf, signal, standIn, target, targetOf } from '../drivers.fixture.js';
 
+// The test's own clients are made before a driver is loaded.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
 const region = 'eu-west-1';
 const ImageId = 'ami-12c6146b';
 
@@ -60,6 +63,15 @@ describeWith(['moto_server'], 'AWS, as moto plays it', () => {
       subject: { service: 'shop', server },
       wanted: { instance_type: 'm5.large' },
     }));
+
+    test('with instance storage is stopped only if the site lets that be erased', async () => {
+      const launched = await ec2.runInstances({ ImageId, InstanceType: 'i3.large', MinCount: 1, MaxCount: 1 });
+      const instance = launched.Instances[0].InstanceId;
+      expect((await failureOf(driversWith({ instance }).turnOff(server, signal))).message).toContain('would erase');
+      expect(await driversWith({ instance }).powerState(server, signal)).toBe('on');
+      await driversWith({ instance, erase_instance_storage: 'true' }).turnOff(server, signal);
+      expect(await driversWith({ instance }).powerState(server, signal)).toBe('off');
+    });
 
     test('is not guessed from a name that two have, and keeps its type while it runs', async () => {
       const instance = await launch();

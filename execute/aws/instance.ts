@@ -1,5 +1,6 @@
 import {
   DescribeInstancesCommand,
+  DescribeInstanceTypesCommand,
   EC2Client,
   ModifyInstanceAttributeCommand,
   StartInstancesCommand,
@@ -55,9 +56,19 @@ export function ec2Instance(settings: Of<PowerSettings, 'ec2'>, call: Call): Pow
   const instance = (): Promise<Instance> => (reading ??= find());
 
   async function requireStoppable(): Promise<void> {
-    const group = (await instance()).Tags?.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value;
-    if (group === undefined) return;
-    throw new DriverError('contested', `the Auto Scaling group ${group} would terminate it if it stopped; use a pool`);
+    const { Tags, InstanceType } = await instance();
+    const group = Tags?.find(({ Key }) => Key === 'aws:autoscaling:groupName')?.Value;
+    if (group !== undefined)
+      throw new DriverError(
+        'contested',
+        `the Auto Scaling group ${group} would terminate it if it stopped; use a pool`,
+      );
+    if (settings.erase_instance_storage) return;
+    const command = new DescribeInstanceTypesCommand({ InstanceTypes: [InstanceType!] });
+    const { InstanceTypes } = await client.send(command, options).catch(awsFailure);
+    if (!InstanceTypes?.[0]?.InstanceStorageSupported) return;
+    const advice = 'if nothing there is worth keeping, say "erase_instance_storage: true"';
+    throw new DriverError('refused', `a stop would erase the instance storage of this ${InstanceType}; ${advice}`);
   }
 
   return {

@@ -31,7 +31,7 @@ export const powerSettings = z.discriminatedUnion('driver', [
     status_port: port.optional(),
   }),
   driver('libvirt', { uri: z.string().default('qemu:///system'), domain: z.string().default('{server}') }),
-  driver('ec2', { ...awsKeys, instance: z.string().optional() }),
+  driver('ec2', { ...awsKeys, instance: z.string().optional(), erase_instance_storage: q.flag.default(false) }),
 ]);
 export type PowerSettings = z.output<typeof powerSettings>;
 

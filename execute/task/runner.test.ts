@@ -97,8 +97,9 @@ describe('a secret', () => {
     expect(inspect(error, { showHidden: true })).not.toContain('word');
   });
 
-  test("of another driver is scrubbed too, and Headroom's own token is not inherited", async () => {
+  test("of another driver is not inherited, nor are Headroom's own", async () => {
     vi.stubEnv('BMC_LOGIN', PASSWORD).stubEnv('HEADROOM_ADMIN_TOKEN', 'admin-token');
+    vi.stubEnv('TEMPORAL_API_KEY', 'temporal-key').stubEnv('OTHER_PASSWORD', 'not named by the site');
     const site = shopOf(
       {},
       { power: { driver: 'ipmi', host: '127.0.0.1', user: 'u', password: { env: 'BMC_LOGIN' } } },
@@ -106,8 +107,8 @@ describe('a secret', () => {
     const { output } = await runnerIn(
       scratchFolder(),
       site,
-    )({ command: ['sh', '-c', 'echo "$BMC_LOGIN,$HEADROOM_ADMIN_TOKEN,"'] });
-    expect(output).toBe('[secret],,');
+    )({ command: ['sh', '-c', 'echo "$BMC_LOGIN,$HEADROOM_ADMIN_TOKEN,$TEMPORAL_API_KEY,$OTHER_PASSWORD"'] });
+    expect(output).toBe(',,,[secret]');
   });
 
   test('that a server says back is scrubbed', async () => {

@@ -18,13 +18,14 @@ export interface Exit {
 export const MAX_OUTPUT = 16_000_000;
 const KILL_AFTER_MS = 2000;
 const LAST_OUTPUT_MS = 1000;
-const OWN_CREDENTIAL = /^HEADROOM_.*(TOKEN|KEY|SECRET|PASSWORD|STORE|DATABASE)/;
+const OWN_CREDENTIAL = /^(HEADROOM_.*(TOKEN|KEY|SECRET|PASSWORD|STORE|DATABASE)|TEMPORAL_API_KEY)/;
 
-/** Headroom's environment less its own credentials, plus the site's settings and what the call is about. */
+/** Headroom's environment less its own and the site's secrets, plus the site's settings and what the call is about. */
 export async function environmentFor(call: Call, settings: Environment = {}): Promise<NodeJS.ProcessEnv> {
   const { server, service, key } = call.scope;
+  const isSecret = (name: string): boolean => OWN_CREDENTIAL.test(name) || call.secrets.variables().has(name);
   const env: NodeJS.ProcessEnv = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_CREDENTIAL.test(name))),
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSecret(name))),
     HEADROOM_SERVER: server?.name,
     HEADROOM_SERVICE: server?.service ?? service,
     HEADROOM_KEY: key,

@@ -34,6 +34,13 @@ test.each(readdirSync(exampleSite('.')))('the example site %s is valid', (name) 
   expect(loadSite(exampleSite(name)).services.size).toBeGreaterThan(0);
 });
 
+test('servers that a timer starts behind a balancer must be joined by some operation', () => {
+  const balanced = base.replace('shop: {}', 'shop: { balancers: { driver: haproxy, address: "lb:1", backend: shop } }');
+  const start = daily('06:00', '{ turn-on: web2 }');
+  expect(faultsOf(operations(start), balanced)).toEqual([expect.stringContaining('follow turn-on with join')]);
+  expect(faultsOf(operations(start, daily('06:30', '{ join: web2 }')), balanced)).toEqual([]);
+});
+
 describe('one fault, with its way out', () => {
   test.each([
     [byHand('{ turn-of: web2 }'), /"turn-of" is not an action; did you mean "turn-off"/],

@@ -54,7 +54,7 @@ const isUnconditional = ({ branches }: Operation): boolean => branches[0]!.when 
 /** By server, the operations that could leave it so, in order of name. */
 type Index = ReadonlyMap<string, readonly string[]>;
 
-function indexOf(site: PlanSite, part: 'added' | 'leftOn'): Index {
+function indexOf(site: PlanSite, part: 'added' | 'leftOn' | 'joined'): Index {
   const index = new Map<string, string[]>();
   for (const name of Object.keys(site.operations).sort()) {
     for (const server of reachOf(site, name)[part])
@@ -115,10 +115,24 @@ function* oneWayTrips(site: PlanSite, name: string, wakers: Index): Generator<Si
   yield { path: ['operations', name, 'approval'], message };
 }
 
+/** A server that was stopped stays drained, so starting it is not enough. */
+function* idleStarts(site: PlanSite, name: string, joiners: Index): Generator<SiteFault> {
+  if (site.operations[name]!.event.kind === 'manual') return;
+  const idle = [...reachOf(site, name).leftOn].filter((server) => {
+    const { pool, balancers = [] } = site.services.get(declaredFleet(site).server(server)!.service)!;
+    return !pool && balancers.length > 0 && !joiners.has(server);
+  });
+  if (idle.length === 0) return;
+  const message = `${name} turns on ${formatNames(idle, 3)}, but no operation sends them traffic; follow turn-on with join`;
+  yield { path: ['operations', name], message };
+}
+
 /** Operations that fight each other, and those that would leave servers off with nothing to wake them. */
 export function* conflictFaults(site: PlanSite): Generator<SiteFault> {
   const [adders, wakers] = [indexOf(site, 'added'), indexOf(site, 'leftOn')];
+  const joiners = indexOf(site, 'joined');
   for (const name of Object.keys(site.operations)) {
+    yield* idleStarts(site, name, joiners);
     yield* fights(site, name, adders);
     yield* oneWayTrips(site, name, wakers);
   }

@@ -15,6 +15,7 @@ export interface Reach {
   /** Both of those together. */
   readonly switched: ReadonlySet<string>;
   readonly touched: ReadonlySet<string>;
+  readonly joined: ReadonlySet<string>;
   /** The services of the servers added, and of those removed. */
   readonly starts: ReadonlySet<string>;
   readonly stops: ReadonlySet<string>;
@@ -85,7 +86,7 @@ const leavesServing: Partial<Record<DeclaredAction['action'], boolean>> = {
 };
 
 function measure(site: PlanSite, operation: Operation): Reach {
-  const [leftOn, leftOff] = [new Set<string>(), new Set<string>()];
+  const [leftOn, leftOff, joined] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const [added, removed, touched] = [new Set<string>(), new Set<string>(), new Set<string>()];
   for (const { actions } of operation.branches) {
     const power = new Map<string, boolean>();
@@ -94,6 +95,7 @@ function measure(site: PlanSite, operation: Operation): Reach {
       const serves = leavesServing[action];
       for (const server of servers) {
         if (action !== 'verify') touched.add(server);
+        if (action === 'join') joined.add(server);
         if (action === 'turn-on' || action === 'provision') power.set(server, true);
         if (action === 'turn-off' || action === 'deprovision') {
           if (power.get(server)) power.delete(server);
@@ -110,7 +112,17 @@ function measure(site: PlanSite, operation: Operation): Reach {
   const servicesOf = (servers: Set<string>): Set<string> =>
     new Set(Array.from(servers, (name) => declaredFleet(site).server(name)!.service));
   const switched = new Set([...added, ...removed]);
-  return { leftOn, leftOff, added, removed, touched, switched, starts: servicesOf(added), stops: servicesOf(removed) };
+  return {
+    leftOn,
+    leftOff,
+    added,
+    removed,
+    touched,
+    joined,
+    switched,
+    starts: servicesOf(added),
+    stops: servicesOf(removed),
+  };
 }
 
 const reaches = new WeakMap<Operation, Reach>();

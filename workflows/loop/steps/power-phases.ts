@@ -2,6 +2,8 @@ import { DriverError } from '../../../execute/driver-error.js';
 import type { PowerState } from '../../../execute/drivers.js';
 import { waitUntil, type Attempt, type Phase, type Report, type Setting } from './phase.js';
 
+const LONGEST_SETTLING_MS = 60_000;
+
 async function powerOf({ drivers, server, signal }: Attempt): Promise<PowerState> {
   const power = await drivers.powerState(server.state, signal);
   if (power === undefined) throw new DriverError('refused', `${server.name} has no power driver; give it "power:"`);
@@ -129,5 +131,17 @@ export const powerPhases = {
       const result = await drivers.hook('restart', server.state, key, signal);
       return { output: result?.output, state: { since: now() } };
     },
+  },
+
+  // A restart task may return at once, and a rolling restart would then have every server starting together.
+  settle: {
+    needed: ({ service }) => !service.ready,
+    untimed: true,
+    attempt: async (attempt) =>
+      waitUntil(
+        attempt.job.phaseAt + Math.min(attempt.server.hardware.boot, LONGEST_SETTLING_MS),
+        'it to start',
+        attempt,
+      ),
   },
 } satisfies Record<string, Phase>;

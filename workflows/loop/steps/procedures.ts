@@ -20,7 +20,7 @@ export const procedures = {
   'turn-off': stop,
   join: ['read-balancers', 'ready', ...join, 'warm-up'],
   drain: ['read-balancers', 'drain', 'confirm-drain'],
-  restart: ['drain-again', 'restart-task', 'ready'],
+  restart: ['drain-again', 'restart-task', 'settle', 'ready'],
   'power-cycle': [...stop, ...start],
   provision: ['read-pool', 'add-members', 'await-members'],
   welcome: ['after-on', 'ready', ...join, 'warm-up'],

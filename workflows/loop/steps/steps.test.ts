@@ -299,6 +299,13 @@ describe('rolling restarts', () => {
     expect(timeOf(shop, 'drain', 'web2') - timeOf(shop, 'join', 'web3')).toBe(3 * MINUTE);
   });
 
+  test('with no probe, a restarted server is given a minute before it takes traffic', async () => {
+    const { shop } = await leaking('restart: { ssh: [restart] }');
+    await shop.pass(10 * MINUTE);
+    const timeOf = (wanted) => shop.world.effects.find(({ action }) => action === wanted).time;
+    expect(timeOf('join') - timeOf('restart')).toBeGreaterThanOrEqual(MINUTE);
+  });
+
   test('with no restart task, a server is powered off and on', async () => {
     const { shop } = await leaking('');
     await shop.pass(20 * MINUTE);
@@ -309,7 +316,7 @@ describe('rolling restarts', () => {
   test('the first failure halts the roll, and only that server is put back', async () => {
     const { shop } = await leaking('restart: { ssh: [restart] }');
     shop.world.fail({ action: 'restart', subject: 'web2' }, 'failed');
-    await shop.pass(30 * SECOND);
+    await shop.pass(90 * SECOND);
     expect(shop.effects()).toEqual(['drain web3', 'restart web3', 'join web3', 'drain web2', 'join web2']);
     expect(shop.states()).toEqual(['rolled-back']);
   });
