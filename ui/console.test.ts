@@ -271,6 +271,7 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
     ['/operations/calendar', '06:00 morning'],
     ['/queries', 'Rows in / s'],
     ['/queries/rules', '{ match: { id: disk } }'],
+    ['/incidents', 'No incident is marked'],
     ['/backtest', 'Choose a service to replay'],
     ['/energy', 'Server-hours off'],
     ['/audit', 'plan.approved'],

@@ -18,6 +18,8 @@ const LEAST_MOVEMENT: Readonly<Record<CurveMeasure, number>> = {
   latency: 0.08,
 };
 const TIMES_NOISE = 2.5;
+/** A measure that was still is judged on this scale, so that only a movement that counts tells against a match. */
+const STILL_FLOORS = 3;
 const LEAST_PRESENT = 0.7;
 const SMOOTHING_STEPS = 2;
 const [TRANSACTIONS, CPU] = [curveMeasures.indexOf('transactions'), curveMeasures.indexOf('cpu')];
@@ -124,10 +126,12 @@ export class Signature {
   ): number {
     const floor = this.floors[index]!;
     if (!past || !now) return size > floor ? 0 : 1;
+    // A gentle daily slope has the shape of a steep one.
+    if (size > floor && rms(now) <= floor) return 0;
     let squares = 0;
     for (let step = 0; step < past.length; step++) squares += (past[step]! - now[step]!) ** 2;
     const beyondNoise = Math.max(0, squares / past.length - 2 * this.noise[index]! ** 2);
-    return 1 - Math.sqrt(beyondNoise) / Math.max(size, rms(now), floor);
+    return 1 - Math.sqrt(beyondNoise) / Math.max(size, rms(now), size > floor ? 0 : STILL_FLOORS * floor);
   }
 }
 

@@ -6,7 +6,7 @@ import { waitFor } from '../../testing/wait.js';
 
 const HOUR = 3_600_000;
 const site = `
-services: { shop: { interval: 1s } }
+services: { shop: { interval: 1s, slack: 3s } }
 servers: { "web[1-3]": { service: shop } }
 `;
 const queries = `
@@ -32,7 +32,7 @@ const untilRows = (name, isDone, query) =>
 const note = (...texts) =>
   headroom.send(
     'messages',
-    texts.map((text) => ({ time: Date.now() + 1900, source: 'web1', id: 'NOTE', text })),
+    texts.map((text) => ({ time: Date.now() + 2900, source: 'web1', id: 'NOTE', text })),
   );
 const backfill = (rows) =>
   headroom.call('POST', '/api/v1/streams/samples?backfill=true', rows.map((row) => JSON.stringify(row)).join('\n'), {

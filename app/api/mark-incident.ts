@@ -37,8 +37,12 @@ export async function readSteps(
   return steps.means().get(server) ?? emptySeries(count);
 }
 
-/** The plan that was named; or else the nearest in time that answered a finding of the service and succeeded. */
-async function remedyOf(db: Database, { plan: id, time, lead }: Marking, service: string): Promise<Incident['plan']> {
+/** The plan that was named; or else the service's nearest in time that succeeded, and was no routine one. */
+export async function remedyOf(
+  db: Database,
+  { plan: id, time, lead }: Marking,
+  service: string,
+): Promise<Incident['plan']> {
   if (id !== undefined) {
     const named = await getPlan(db, id);
     if (!named) throw new UserError(`There is no plan "${id}"; leave it out, and Headroom looks for one.`);

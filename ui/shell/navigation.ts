@@ -23,6 +23,7 @@ export const navigation: Readonly<Record<string, readonly Destination[]>> = {
     { to: '/controls', label: 'Freeze and holds', icon: 'pause', key: 'h' },
   ],
   Review: [
+    { to: '/incidents', label: 'Past incidents', icon: 'search', key: 'i' },
     { to: '/backtest', label: 'Back-test', icon: 'history', key: 'b' },
     { to: '/energy', label: 'Energy', icon: 'energy', key: 'e' },
   ],

@@ -9,6 +9,8 @@ import { path, withQuery } from '../../lib/api.js';
 import { useLive } from '../../lib/live.js';
 import { some, words } from '../../lib/quantities.js';
 import { causes, findingTones, resources } from '../../lib/tones.js';
+import MarkButton from '../incidents/MarkButton.vue';
+import ResemblancePanel from '../incidents/ResemblancePanel.vue';
 import PlanList from '../plans/PlanList.vue';
 import { evidenceOf } from './evidence.js';
 import EvidenceChart from './EvidenceChart.vue';
@@ -20,11 +22,12 @@ const finding = useLive<FindingView>(path`/findings/${props.id}`);
 const plans = useLive<Page<PlanListing>>(withQuery('/plans', { finding: props.id, limit: 20 }));
 
 function titleOf({ kind, server, service, source }: FindingView): string {
-  const subject = server ?? source ?? service;
+  const subject = kind === 'resemblance' ? service : (server ?? source ?? service);
   return subject ? `${words(kind)} on ${subject}` : words(kind);
 }
 
 function particularsOf({
+  kind,
   service,
   affected,
   resource,
@@ -41,7 +44,7 @@ function particularsOf({
     resource: resource && resources[resource],
     rule,
     query,
-    source,
+    source: kind !== 'resemblance' && source,
     began,
     opened,
     closed,
@@ -59,6 +62,12 @@ function particularsOf({
       <span v-if="finding.data.state === 'open'" class="badge" :data-tone="findingTones[finding.data.kind]">Open</span>
       <FindingMarks :finding="finding.data" />
     </template>
+    <MarkButton
+      v-if="finding.data?.service"
+      :service="finding.data.service"
+      :server="finding.data.server ?? finding.data.affected?.[0]"
+      :time="finding.data.opened"
+    />
     <FindingActions v-if="finding.data" :finding="finding.data" />
   </PageHeader>
   <WhenLoaded v-slot="{ data }" :live="finding">
@@ -70,8 +79,9 @@ function particularsOf({
             <strong>{{ causes[data.cause].label }}.</strong> {{ causes[data.cause].meaning }}
           </p>
         </PanelCard>
+        <ResemblancePanel v-if="data.kind === 'resemblance'" :finding="data.id" />
         <EvidenceChart
-          v-if="data.service"
+          v-else-if="data.service"
           :service="data.service"
           :finding="data"
           :began="data.began ?? data.opened"

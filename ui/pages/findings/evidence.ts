@@ -19,6 +19,7 @@ export function evidenceOf({ kind, resource, evidence }: FindingView): object {
     bytes_per_hour: bytes,
     latency: seconds,
     excess: fineShare,
+    similarity: fineShare,
     variation: fineShare,
     seconds_left: spanOfSeconds,
   };
