@@ -88,7 +88,7 @@ describeWith(backendPrograms, 'three nodes', () => {
       [1, 2].map((number) => ({
         time,
         server: `${service}${number}`,
-        transactions: service === 'search' ? 190 : 45,
+        transactions: service === 'search' ? 190 : 20,
         users: Number(number === 1 && round % services.length === index),
       })),
     );
@@ -182,10 +182,13 @@ describeWith(backendPrograms, 'three nodes', () => {
         'the analysis to pass the last row',
         async () => Date.parse((await node.get('/api/v1/health')).analysed_through) > sent.last + 33_000,
       );
+      expect(await node.get('/api/v1/health'), 'a row was sent over 30 s late').toMatchObject({
+        late_rows: 0,
+        set_aside: [],
+      });
       await expect
         .poll(() => plansOf(node), { timeout: 60_000, interval: 500 })
         .toEqual(services.map((name) => `wake-${name} succeeded`));
-      expect(await node.get('/api/v1/health')).toMatchObject({ late_rows: 0, set_aside: [] });
     }
 
     const isExact = ({ kind }) => kind === 'message' || kind === 'query';

@@ -73,7 +73,7 @@ export async function deliver(nodes, stream, rows, key) {
       method: 'POST',
       headers,
       body,
-      signal: AbortSignal.timeout(2000),
+      signal: AbortSignal.timeout(5000),
     }).catch(() => undefined);
     if (response?.ok) return;
     if (response?.status < 500) throw new Error(await response.text());

@@ -1,4 +1,4 @@
-// Memory and disk over simulated days: the real log, analysis and history, on a clock that runs as fast as they do.
+// CPU, memory and disk over simulated days: the real log, analysis and history, on a clock that runs as fast as they do.
 import { statSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { Batch } from '../../analyze/cql/batch.js';
@@ -17,7 +17,11 @@ import { scratchFolder } from '../headroom-process.js';
 import { fleetSite, healthySample, INTERVAL_MS, serverName } from '../healthy-fleet.js';
 
 const { values } = parseArgs({
-  options: { servers: { type: 'string', default: '10000' }, days: { type: 'string', default: '7' } },
+  options: {
+    servers: { type: 'string', default: '10000' },
+    periods: { type: 'string', default: '7' },
+    minutes: { type: 'string', default: '1440' },
+  },
 });
 const length = Number(values.servers);
 const server = {
@@ -42,10 +46,12 @@ await follower.restore();
 
 let now = Math.floor(Date.now() / DAY_MS) * DAY_MS;
 await log.append([{ entry: { kind: 'site', source: siteSource('/', fleetSite(length)) } }], now);
-const days = [];
-for (let day = 1; day <= Number(values.days); day++) {
+const periodMs = Number(values.minutes) * 60_000;
+const periods = [];
+for (let period = 1; period <= Number(values.periods); period++) {
+  const cpuBefore = process.cpuUsage();
   let peakBytes = 0;
-  for (const end = now + DAY_MS; now < end; now += INTERVAL_MS) {
+  for (const end = now + periodMs; now < end; now += INTERVAL_MS) {
     await log.append([{ entry: { kind: 'rows', stream: 'samples', batch: samplesAt(now) } }], now);
     await log.append([{ entry: { kind: 'tick' } }], now + INTERVAL_MS / 2);
     await follower.step();
@@ -53,18 +59,20 @@ for (let day = 1; day <= Number(values.days); day++) {
     while (await upkeep.step(now, follower.rowsRead, follower.timeline.site?.history));
     peakBytes = Math.max(peakBytes, process.memoryUsage.rss());
   }
+  const { user, system } = process.cpuUsage(cpuBefore);
   globalThis.gc!();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
   const faults = (await listFindings(db)).filter(({ cause }) => cause !== 'demand').length;
-  days.push({
-    day,
+  periods.push({
+    period,
+    cpu_us_a_sample: Number(((user + system) / ((length * periodMs) / INTERVAL_MS)).toFixed(1)),
     peak_resident_mb: megabytes(peakBytes),
     live_mb: megabytes(heapUsed + arrayBuffers),
     disk_mb: megabytes(statSync(store.file).size),
     false_findings: faults,
   });
-  console.error(days.at(-1));
+  console.error(periods.at(-1));
 }
 await db.destroy();
-process.stdout.write(formatTable(days));
+process.stdout.write(formatTable(periods));

@@ -16,7 +16,7 @@ import {
 import type { NewVerdict, Verdict } from './verdicts.js';
 
 /** How long a reader waits for a message's sender to commit it. */
-const PATIENCE_MS = 2000;
+const PATIENCE_MS = 5000;
 const ATTEMPTS = 3;
 
 /**
