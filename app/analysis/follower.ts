@@ -186,7 +186,9 @@ export class Follower<P extends Processor> {
 
   private async settle(ledger: Ledger): Promise<void> {
     this.deps.working(0);
-    await this.insist('Ids cannot be claimed', () => ledger.settle(this.deps.db, this.deps.partition));
+    await this.insist('Ids cannot be claimed', () =>
+      ledger.settle(this.deps.db, this.deps.partition, this.pending.muted),
+    );
   }
 
   private async recall(processor: P): Promise<void> {

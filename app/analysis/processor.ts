@@ -19,7 +19,7 @@ export interface TimelySpan {
 /** What a processor asks of the store between records, and keeps there with its outputs. */
 export interface Ledger {
   /** After a failure it is called again. */
-  settle(db: Database, partition: number): Promise<void>;
+  settle(db: Database, partition: number, isReplaying: boolean): Promise<void>;
   /** Called in the commit's transaction, and `clear` once that has committed. */
   write(db: Database): Promise<void>;
   clear(): void;

@@ -77,8 +77,10 @@ export class LiveStreams implements Ledger {
     else if (lateAt !== undefined && this.streams.joined.has(stream)) analyzer.pushAsIs(stream, batch, lateAt);
   }
 
-  settle(db: Database, partition: number): Promise<void> {
-    return this.joins.settle((this.ids ??= new JoinIds(db, partition)));
+  settle(db: Database, partition: number, isReplaying: boolean): Promise<void> {
+    this.ids ??= new JoinIds(db, partition);
+    this.ids.isReplaying = isReplaying;
+    return this.joins.settle(this.ids);
   }
 
   async write(db: Database): Promise<void> {

@@ -21,7 +21,7 @@ export function joinIdsContract(open) {
     await commit(db, ids);
 
     const again = new JoinIds(db, 0);
-    const claims = [claim('a', 5), claim(odd, 6), claim('b', 4, { unless: 'a' }), claim('c', 5, { unless: 'a' })];
+    const claims = [claim('a', 5), claim(odd, 6), claim('b', 4, { unless: ['a'] }), claim('c', 5, { unless: ['a'] })];
     expect(await again.claim(claims)).toEqual([true, false, true, false]);
     expect(await again.claim([claim('a', 5 + HOUR), claim('a', 6 + HOUR)])).toEqual([false, true]);
     await commit(db, again);

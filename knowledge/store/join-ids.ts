@@ -1,6 +1,12 @@
 import { hash } from 'node:crypto';
 import { sql } from 'kysely';
-import { isGranted, type Claim, type Grant, type IdRegistry } from '../../analyze/cql/id-join/registry.js';
+import {
+  isGranted,
+  type Claim,
+  type Grant,
+  type IdRegistry,
+  type Verdict,
+} from '../../analyze/cql/id-join/registry.js';
 import { inSlices, isSqlite, type Database } from './database.js';
 
 const IDS_A_STATEMENT = 20_000;
@@ -19,6 +25,8 @@ const keyOf = (id: string): string => hash('sha256', id, 'base64').slice(0, 22);
  * transaction that stores their rows: so no crash can leave an id without its row, or a row without its id.
  */
 export class JoinIds implements IdRegistry {
+  /** While set, results are dropped as stored already; so a claim that the store lacks must wait. */
+  isReplaying = false;
   private readonly unwritten = new Map<string, Grant>();
   private expiredAt = -Infinity;
 
@@ -27,16 +35,18 @@ export class JoinIds implements IdRegistry {
     private readonly partition: number,
   ) {}
 
-  async claim(claims: readonly Claim[]): Promise<boolean[]> {
+  async claim(claims: readonly Claim[]): Promise<Verdict[]> {
     const { unwritten } = this;
     const keys = new Map<string, string>();
-    for (const { id, unless = id } of claims)
-      for (const each of [id, unless]) if (!keys.has(each)) keys.set(each, keyOf(each));
+    for (const { id, unless = [] } of claims)
+      for (const each of [id, ...unless]) if (!keys.has(each)) keys.set(each, keyOf(each));
     const stored = await this.read([...keys.values()].filter((key) => !unwritten.has(key)));
     const grantOf = (id: string): Grant | undefined => unwritten.get(keys.get(id)!) ?? stored.get(keys.get(id)!);
     return claims.map((claim) => {
       if (!isGranted(claim, grantOf)) return false;
-      if (grantOf(claim.id)?.at !== claim.at) unwritten.set(keys.get(claim.id)!, claim);
+      if (grantOf(claim.id)?.at === claim.at) return true;
+      if (this.isReplaying) return undefined;
+      unwritten.set(keys.get(claim.id)!, claim);
       return true;
     });
   }

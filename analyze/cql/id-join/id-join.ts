@@ -1,8 +1,11 @@
 import type { Value } from '../batch.js';
 import type { StreamProcessor } from '../stream-functions/definition.js';
 import type { ColumnInfo } from '../types.js';
-import { MemoryRegistry, type Claim, type Grant } from './registry.js';
+import { MemoryRegistry, type Claim, type Grant, type Verdict } from './registry.js';
 import type { JoinSettings, Side } from './settings.js';
+
+/** Prefixes of the ids that are claimed. */
+const [JOINED, MET] = ['=', '~'];
 
 export const BYTES_AN_ID = 150;
 export const bytesAWaitingRow = ({ columns }: JoinSettings): number => 200 + 24 * columns.length;
@@ -78,8 +81,9 @@ export class IdJoin implements StreamProcessor {
   }
 
   /** The rows of the granted claims are emitted at the next instant. */
-  answer(verdicts: readonly boolean[]): void {
-    this.granted = this.granted.concat(this.asking.splice(0, verdicts.length).filter((_, index) => verdicts[index]));
+  answer(verdicts: readonly Verdict[]): void {
+    this.granted = this.granted.concat(this.asking.filter((_, index) => verdicts[index]));
+    this.asking = this.asking.filter((_, index) => verdicts[index] === undefined);
   }
 
   row(input: number, at: number, values: Value[]): void {
@@ -102,7 +106,12 @@ export class IdJoin implements StreamProcessor {
     this.now = at;
     if (this.joinedNow.has(id)) return;
     this.joinedNow.add(id);
-    const claim = { id: `=${id}`, at, expires: this.expiry(Math.max(time, partner.time)) };
+    const expires = this.expiry(Math.max(time, partner.time));
+    // UNMATCHED must remember a pair too, but must not use up the id of one that JOIN_ONCE has missed.
+    const claim =
+      this.settings.gives === 'joined'
+        ? { id: JOINED + id, at, expires }
+        : { id: MET + id, unless: [JOINED + id], at, expires };
     this.ask({ claim, first: side ? partner.values : values, second: side ? values : partner.values });
   }
 
@@ -114,7 +123,12 @@ export class IdJoin implements StreamProcessor {
       const { id, side, values, time } = this.oldest!;
       this.remove(this.oldest!);
       if (gives === 'joined') continue;
-      const claim = { id: `${side} ${withinMs} ${id}`, unless: `=${id}`, at, expires: this.expiry(time) };
+      const claim = {
+        id: `${side} ${withinMs} ${id}`,
+        unless: [JOINED + id, MET + id],
+        at,
+        expires: this.expiry(time),
+      };
       this.ask({ claim, first: side ? undefined : values, second: side ? values : undefined });
     }
   }

@@ -1,8 +1,8 @@
 /** A request to be the one that emits a row for an id. */
 export interface Claim {
   readonly id: string;
-  /** The claim fails if this other id was granted by then. */
-  readonly unless?: string;
+  /** The claim fails if one of these other ids was granted by then. */
+  readonly unless?: readonly string[];
   /** The instant of the claim. A replay makes it at the same one, and so is granted it again. */
   readonly at: number;
   /** The last instant at which the id must be remembered. */
@@ -11,15 +11,17 @@ export interface Claim {
 
 export type Grant = Pick<Claim, 'at' | 'expires'>;
 
+/** A claim with no verdict is made again in the next batch. */
+export type Verdict = boolean | undefined;
+
 /** Remembers ids outside the engine. */
 export interface IdRegistry {
   /** Judges each claim in turn by `isGranted`, and remembers those that are. After a failure it is asked again. */
-  claim(claims: readonly Claim[]): Promise<readonly boolean[]>;
+  claim(claims: readonly Claim[]): Promise<readonly Verdict[]>;
 }
 
-export function isGranted({ id, unless, at }: Claim, grantOf: (id: string) => Grant | undefined): boolean {
-  const rival = unless === undefined ? undefined : grantOf(unless);
-  if (rival && rival.at <= at && at <= rival.expires) return false;
+export function isGranted({ id, unless = [], at }: Claim, grantOf: (id: string) => Grant | undefined): boolean {
+  if (unless.map(grantOf).some((rival) => rival && rival.at <= at && at <= rival.expires)) return false;
   const earlier = grantOf(id);
   return !earlier || earlier.at === at || earlier.expires < at;
 }

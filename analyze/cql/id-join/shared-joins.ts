@@ -21,27 +21,33 @@ export class SharedJoins implements JoinHost {
   resumed = -Infinity;
   private latest = new Map<string, Pick<IdJoin, 'save'>>();
   private readonly unsettled = new Set<IdJoin>();
+  private lastTouched: IdJoin | undefined;
 
   readonly functions = joinFunctions((settings, emit) => {
     const join = new IdJoin(settings, emit, this);
     const earlier = this.latest.get(lineOf(settings));
     if (earlier) join.restore(earlier.save());
+    this.unsettled.add(join);
     return join;
   });
 
   touched(join: IdJoin): void {
-    if (this.unsettled.has(join)) return;
+    if (join === this.lastTouched) return;
+    this.lastTouched = join;
     this.unsettled.add(join);
     this.latest.set(lineOf(join.settings), join);
   }
 
   /** Makes the claims of all joins in one batch. Rows that are granted come with the next advance. */
   async settle(registry: IdRegistry): Promise<void> {
-    const asked = Array.from(this.unsettled, (join) => ({ join, claims: join.claims }));
+    // With JOIN_ONCE first, UNMATCHED need not store its own claims on the same pairs.
+    const asked = [...this.unsettled]
+      .sort((a, b) => a.settings.gives.localeCompare(b.settings.gives))
+      .map((join) => ({ join, claims: join.claims }));
     const all = asked.flatMap(({ join: { settings }, claims }) =>
       claims.map(({ id, unless, at, expires }) => ({
         id: settings.family + id,
-        unless: unless && settings.family + unless,
+        unless: unless?.map((other) => settings.family + other),
         at,
         expires,
       })),
@@ -49,7 +55,8 @@ export class SharedJoins implements JoinHost {
     const verdicts = all.length > 0 ? await registry.claim(all) : [];
     let next = 0;
     for (const { join, claims } of asked) join.answer(verdicts.slice(next, (next += claims.length)));
-    this.unsettled.clear();
+    for (const join of this.unsettled) if (join.claims.length === 0) this.unsettled.delete(join);
+    this.lastTouched = undefined;
   }
 
   /** Call it, and the engine's `checkpoint`, only when settled. */
