@@ -56,12 +56,24 @@ export function atomically<T>(db: Database, work: (transaction: Database) => Pro
   return db.isTransaction ? work(db) : db.transaction().execute(work);
 }
 
+const turns = new WeakMap<Database, Map<string, Promise<unknown>>>();
+
 /** A transaction that runs alone among those of the same name, on every node. */
 export function exclusively<T>(db: Database, name: string, work: (transaction: Database) => Promise<T>): Promise<T> {
-  return atomically(db, async (transaction) => {
-    if (!isSqlite(db)) await sql`select pg_advisory_xact_lock(hashtext(${name}))`.execute(transaction);
-    return work(transaction);
-  });
+  const run = (): Promise<T> =>
+    atomically(db, async (transaction) => {
+      if (!isSqlite(db)) await sql`select pg_advisory_xact_lock(hashtext(${name}))`.execute(transaction);
+      return work(transaction);
+    });
+  if (db.isTransaction) return run();
+  // They queue here, or those waiting for the lock would take every connection from intake.
+  const last = turns.get(db) ?? turns.set(db, new Map()).get(db)!;
+  const done = Promise.resolve(last.get(name)).then(run);
+  last.set(
+    name,
+    done.catch(() => {}),
+  );
+  return done;
 }
 
 /** Slices that keep one statement within both databases' limits on parameters. */
