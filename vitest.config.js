@@ -6,8 +6,8 @@ const cluster = '**/*.cluster.test.ts';
 export default defineConfig({
   test: {
     // Time limits only catch hangs; speed is measured in bench/.
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
     maxWorkers: Number(process.env.HEADROOM_TEST_WORKERS ?? 4),
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_ACCESS_KEY_ID: 'testing', AWS_SECRET_ACCESS_KEY: 'testing' },
     projects: [

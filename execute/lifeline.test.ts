@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { program } from '../testing/cli.js';
+import { builtModule } from '../testing/cli.js';
 import { startProgram } from '../testing/programs.js';
 import { waitFor } from '../testing/wait.js';
 import { spawnTied } from './lifeline.js';
@@ -16,7 +15,7 @@ test("the pid, the arguments and the exit code are the program's own", async () 
 
 test('after kill -9, a program that ignores SIGTERM ends, and so does its child', async () => {
   const script = `
-    import { spawnTied } from ${JSON.stringify(new URL('../execute/lifeline.js', pathToFileURL(program)).href)};
+    import { spawnTied } from ${builtModule('execute/lifeline.js')};
     spawnTied('sh', ['-c', 'trap "" TERM; sleep 100 & echo $$ $!; wait'], { graceSeconds: 1 }).stdout.pipe(process.stdout);`;
   const parent = startProgram(process.execPath, ['--input-type=module', '-e', script]);
   const pids = (await waitFor('the pids', () => parent.output().match(/^\d+ \d+/)))[0].split(' ').map(Number);

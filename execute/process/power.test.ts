@@ -1,8 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { program } from '../../testing/cli.js';
+import { builtModule } from '../../testing/cli.js';
 import { scratchFolder } from '../../testing/files.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
@@ -64,10 +63,9 @@ test.each([
     const folder = newFolder();
     const site = siteWith({ dies_with_headroom });
     writeFileSync(path.join(folder, 'site.yaml'), JSON.stringify(site));
-    const built = (file) => JSON.stringify(new URL(file, pathToFileURL(program)).href);
     const script = `
-    import { createDrivers } from ${built('../execute/create-drivers.js')};
-    import { loadSite } from ${built('../workflows/loop/site.js')};
+    import { createDrivers } from ${builtModule('execute/create-drivers.js')};
+    import { loadSite } from ${builtModule('workflows/loop/site.js')};
     await createDrivers(loadSite('.'), {}).turnOn(${JSON.stringify(web1)}, new AbortController().signal);
     setTimeout(() => {}, 60_000);`;
     const headroom = startProgram(process.execPath, ['--input-type=module', '-e', script], { cwd: folder });
