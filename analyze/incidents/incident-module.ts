@@ -7,6 +7,8 @@ import { emptySeries, type Series, type StepMeans } from './steps.js';
 
 /** A finding closes after this many steps in which no server resembles its incident. */
 const QUIET_STEPS = 10;
+/** Its curves are brought up to date this often. */
+const REFRESH_STEPS = 10;
 
 export interface SavedIncidents {
   readonly incidents: readonly Incident[];
@@ -138,10 +140,9 @@ export class IncidentModule implements AnalysisModule<SavedIncidents> {
     const summary = [
       `The last ${formatDuration(WINDOW_STEPS * stepMs)} of ${formatNames(affected)} resemble the lead-up to "${title}"`,
       ` on ${incident.server}, ${formatTime(incident.time).slice(0, 10)} (${formatPercent(similarity)} alike).`,
-      stepsBefore > 0 ? ` It struck ${formatDuration(stepsBefore * stepMs)} after this point.` : '',
       plan ? ` The operation ${plan.operation} helped then.` : '',
     ].join('');
-    book.raise(time, {
+    const finding = {
       ...subjectOf(incident),
       began: open?.began ?? time - WINDOW_STEPS * stepMs,
       affected,
@@ -155,6 +156,7 @@ export class IncidentModule implements AnalysisModule<SavedIncidents> {
         moved: this.signatures.get(id)!.moved.join(', '),
         ...(plan && { plan: plan.id, operation: plan.operation }),
       },
-    });
+    };
+    book.raise(time, finding, REFRESH_STEPS * stepMs);
   }
 }

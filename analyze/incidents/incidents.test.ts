@@ -63,7 +63,7 @@ function findings({ restoreAt = -1 } = {}) {
 }
 
 test('only a server of the service that moves alike is named, before the strike, with the plan that helped', () => {
-  const events = findings();
+  const events = findings().filter(({ change }) => change !== 'updated');
   expect(events.map(({ change, finding }) => [change, finding.affected])).toEqual([
     ['opened', ['web2']],
     ['closed', ['web2']],

@@ -36,6 +36,8 @@ export interface Processor {
   push(stream: InputStream | SiteStreamName, batch: Batch): void;
   /** Gets all the logged rows of any stream, on time or not, before `push` gets its share of them. */
   receive?(stream: string, batch: Batch, span: TimelySpan): void;
+  /** History has gained rows. */
+  backfilled?(): void;
   advance(time: number): void;
   resume(time: number): void;
   checkpoint(): Uint8Array;

@@ -54,6 +54,11 @@ export class Recall implements HistoryPort {
     return tables.length === 0 && spans.every((span) => this.find(span));
   }
 
+  /** Lets go of what was read ahead. */
+  forget(): void {
+    this.spans = [];
+  }
+
   /** How far towards `until` the engine can go on what fits in memory. */
   async reach(
     { history }: Sources,

@@ -107,6 +107,10 @@ class SiteQueries implements Processor {
     this.streams.receive(stream, batch, span);
   }
 
+  backfilled(): void {
+    this.past.forget();
+  }
+
   advance(time: number): void {
     for (const [query, mark] of this.mustSuspend ? this.marks : []) {
       const reason = this.guard.suspensions.get(mark);

@@ -162,6 +162,7 @@ export class Timeline {
 
   private noteBackfill(batch: Batch): void {
     const { state } = this;
+    this.processor?.backfilled?.();
     if (state.backfilled !== undefined || timeSpan(batch).first < state.received - GAP_FILL_MS)
       state.backfilled = state.received;
   }

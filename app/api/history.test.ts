@@ -118,6 +118,10 @@ test('OFFSET and AT read stored history', async () => {
   const { items } = await untilRows('moving', (rows) => rows.length >= 2);
   expect(items[1].row.users).toBe(items[0].row.users + 1);
   for (const { at, row } of items) expect(Date.parse(at) - Date.parse(row.time)).toBe(HOUR);
+
+  const next = Date.now() - HOUR;
+  await backfill(Array.from({ length: 100 }, (_, n) => ({ time: next + 1000 * n, server: 'web2', users: 1000 })));
+  await untilRows('moving', (rows) => rows.some(({ users }) => users === 1000));
 });
 
 test('a query that would store faster than the store writes is refused, with both figures', async () => {

@@ -90,6 +90,7 @@ describe('a query in partitions', () => {
     ['SELECT id, COUNT(*) AS n FROM messages [RANGE 1 MINUTE] GROUP BY id', 'aggregate'],
     ['SELECT COUNT(*) AS n FROM (SELECT id AS server FROM messages [NOW]) AS m GROUP BY server', 'aggregate'],
     ['SELECT cpu FROM samples [ROWS 10]', 'window'],
+    ['MASTER deploys SELECT cpu FROM samples [RANGE 1 MINUTE]', 'MASTER'],
     ['SELECT DISTINCT id FROM messages [NOW]', 'DISTINCT'],
     ['SELECT a.id FROM messages [NOW] AS a, messages [NOW] AS b WHERE a.id = b.id', 'join'],
     ['SELECT a.id FROM messages [NOW] AS a, messages [NOW] AS b WHERE a.source = b.source OR a.id = b.id', 'join'],

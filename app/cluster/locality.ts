@@ -162,8 +162,9 @@ export function refuseQueriesAcrossServices(source: SiteSource): void {
     siteStreams(source).own,
   );
   const faults = new Map<string, CqlError>();
-  for (const { query } of statements) {
+  for (const { query, master } of statements) {
     try {
+      if (master?.streams[0]) refuse(master.streams[0].span, 'this MASTER', 'use CLOCK(…)');
       locality.keysOf(query);
     } catch (error) {
       if (!(error instanceof CqlError)) throw error;

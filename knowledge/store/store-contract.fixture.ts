@@ -8,6 +8,7 @@ import { migrate } from './migrate.js';
 import { listNodes, removeNode, saveNodeReport } from './nodes.js';
 import { readOutbox, removeFromOutbox } from './outbox.js';
 import { ensurePartitions, readPartitions, releasePartition, takePartition } from './partitions.js';
+import { countResults, expireResults, lastPosition, readHoldings, readResults, recordResults } from './results.js';
 import { readSnapshot, readSnapshots, saveSnapshot } from './snapshots.js';
 
 const TIME = 1_798_761_600_123;
@@ -89,6 +90,21 @@ export function storeContract(open) {
       { epoch: 2, node: 'b' },
       { epoch: 0, node: null },
     ]);
+  });
+
+  test("partitions' results share one run of positions, which outlasts the rows", async () => {
+    const { db } = await open();
+    const feed = { name: 'hot', readers: ['vendor'], keepMs: 1000 };
+    const changes = Array.from({ length: 1500 }, (_, n) => ({ at: TIME, sign: '+', row: `{"n":${n}}` }));
+    const restated = (rows) => ({ kind: 'restated', feed, at: TIME, rows });
+    await Promise.all([0, 1].map((own) => recordResults(db, [restated([]), { kind: 'changes', feed, changes }], own)));
+    expect((await readResults(db, 'hot', 1000)).map(({ first }) => first)).toEqual([1001, 1501, 2501]);
+    expect(await countResults(db, 'hot', 1)).toBe(1500);
+    await recordResults(db, [restated(['{"n":7}'])], 0);
+    const { position, parts } = await readHoldings(db, 'hot');
+    expect([position, parts.map(({ lines }) => lines.length)]).toEqual([4499, [1, 1500]]);
+    await expireResults(db, TIME + 1001);
+    expect([await countResults(db, 'hot'), await lastPosition(db, 'hot')]).toEqual([0, 4499]);
   });
 
   test('a node that stops reporting is lost, and one that leaves is gone', async () => {

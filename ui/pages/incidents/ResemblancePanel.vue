@@ -16,7 +16,8 @@ const resemblance = useLive<Resemblance>(path`/findings/${props.finding}/resembl
     <PanelCard title="Seen before">
       <p>
         <RouterLink :to="path`/incidents/${data.incident.id}`">{{ data.incident.title }}</RouterLink>
-        struck at the right edge of these charts. <IncidentRemedy :incident="data.incident" />
+        is laid over {{ data.server }} where they agree best, which is no forecast of when it will strike.
+        <IncidentRemedy :incident="data.incident" />
       </p>
     </PanelCard>
     <LeadUpCharts :incident="data.incident" :beside="data" />
