@@ -40,6 +40,23 @@ describe('analyze', () => {
     expect(byServer.stdout).toBe(byTime.stdout);
   });
 
+  test.each([
+    [1.3, [{ kind: 'cost-drift', cause: 'regression', summary: expect.stringContaining('of 3 shop servers (new') }]],
+    [1, []],
+  ])('judges a generation of a pool, at %d times the cost, by the one before', async (factor, expected) => {
+    const steady = { servers: 3, load: () => 100, restarts: 0, bursts: 0 };
+    const old = new SimulatedFleet({ ...steady, prefix: 'old' });
+    const next = new SimulatedFleet({ ...steady, prefix: 'new', seed: 2, fault: (sample) => dearer(sample, factor) });
+    const before = rowsOf(old.next(360));
+    next.time = old.time;
+    const cwd = scratchFolder({
+      'site/site.yaml': 'services: { shop: { pool: { driver: kubernetes, deployment: shop } } }',
+      'pods.csv': csv([...before, ...rowsOf(next.next(360))]),
+    });
+    const { stdout } = await headroom(['analyze', 'site', '--samples', 'pods.csv', '--format', 'json'], { cwd });
+    expect(JSON.parse(stdout).filter(({ kind }) => kind !== 'shortage' && kind !== 'surplus')).toMatchObject(expected);
+  });
+
   test('says when the samples are not of this site', async () => {
     expect(await run('analyze', '--samples', 'strangers.csv')).toMatchObject({
       exitCode: 1,

@@ -49,8 +49,9 @@ async function* fromHistory(site: WholeSite, { from, to = Date.now(), data, serv
   const span = { from: from!, to };
   if (span.from >= to) throw new UserError('--from must be before --to.');
   const { storeIn } = await import('../../knowledge/store/database.js');
+  const { sharedStoreFrom } = await import('./store-options.js');
   const measured = chosenServices(site, service).filter((name) => mappingOf(site.services.get(name)!)?.prometheus);
-  if (measured.length > 0 && !existsSync(storeIn(data).file)) {
+  if (measured.length > 0 && !sharedStoreFrom(process.env) && !existsSync(storeIn(data).file)) {
     const { readPrometheus } = await import('../../monitor/prometheus/read.js');
     for (const name of measured) yield* readPrometheus(site, name, span);
     return;

@@ -39,6 +39,14 @@ describe('cost per transaction', () => {
     expect(run.needs.at(-1).capacityPerServer).toBeCloseTo(160, -1);
   });
 
+  test('in strongly correlated noise a step is found by its jump, and a burst as tall is no drift', () => {
+    const fault = (sample, server, hours) =>
+      hours > 2.5 && (server === 0 || hours < 2.5 + 45 / 3600) && dearer(sample, 1.4);
+    const run = simulate(2.75, { servers: 3, ...steady, noise: 0.06, correlation: 0.9, bursts: 0, fault });
+    expect(brief(run.opened())).toEqual([['cost-drift', 'host', 'web1']]);
+    expect(hoursOf(run.opened()[0].time)).toBeLessThan(2.5 + 2 / 60);
+  });
+
   test('a cost that was above the design from the first sample is found', () => {
     const run = simulate(1, { servers: 4, ...steady, fault: (sample) => dearer(sample, 1.3) });
     expect(brief(run.opened())).toEqual([['cost-drift', 'regression', 4]]);
@@ -91,6 +99,12 @@ describe('bursts and variance', () => {
     expect(run.opened()).toEqual([]);
     expect(run.opened('spike')).toMatchObject([{ server: 'web1', evidence: { seconds: 40 } }]);
     expect(run.closed('spike')).toHaveLength(1);
+  });
+
+  test('a step that is about as tall as the least spike is a drift and no spike', () => {
+    const fault = (sample, _, hours) => hours > 1 && dearer(sample, 1.41);
+    const run = simulate(1.1, { servers: 6, ...steady, noise: 0.02, bias: 0, bursts: 0, fault });
+    expect(run.opened('spike', 'cost-drift').map(({ kind }) => kind)).toEqual(['cost-drift']);
   });
 
   test('a burst every ten minutes becomes a habit', () => {

@@ -7,6 +7,8 @@ import type { Check, Comparison, Circumstances, Examined, Fault, FaultKind, Verd
 const CLOSING = 0.7;
 /** Samples for which a confirmed change needs no further proof. */
 const JUST_CHANGED = 200;
+/** Points of CPU. A smaller change, as on a server that is nearly idle, can wait for more proof. */
+const PRESSING = 3;
 const LASTING_SAMPLES = 360;
 
 const formatUse = (resource: Costed, use: number): string =>
@@ -73,7 +75,8 @@ function judgeCost(
   const excess = side * comparison.excess;
   const samples = health[resource].samples!;
   const isJustChanged = resource === 'cpu' && health.cpu.changed !== null && health.cpu.settled! < JUST_CHANGED;
-  const doubt = error * (isJustChanged ? 0.3 : 3 + 600 / samples);
+  const isPressing = excess * reference.cost * load >= PRESSING && samples >= LASTING_SAMPLES / 2;
+  const doubt = error * (isJustChanged && isPressing ? 0.3 : 3 + 600 / samples);
   if (!isOpen) {
     const lasted = resource === 'cpu' ? health.cpu.settled! : samples;
     if (side < 0 && (isLearned || lasted < LASTING_SAMPLES || health.latency.changed !== null)) return 'clear';

@@ -23,6 +23,7 @@ describe('a healthy fleet', () => {
     { seed: 11 },
     { seed: 12, noise: 0.12, correlation: 0.85, tail: 4 },
     { seed: 13, garbage: 0, load: (hours) => (hours % 8 < 3 ? 0.2 : 90) },
+    { seed: 14, garbage: 400e6, load: (hours) => [15, 70, 20, 120, 35][Math.floor(hours * 12) % 5] },
   ])('raises nothing through a night and a morning (%o)', (options) => {
     expect(simulate(12, { servers: 4, restarts: 2, ...options }).opened()).toEqual([]);
   });

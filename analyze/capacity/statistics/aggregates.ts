@@ -76,7 +76,7 @@ function reading<Tracker extends { at(cells: Float64Array, base: number): Tracke
   const inOrder = Object.values(readers);
   return {
     takesNulls: true,
-    version: 5,
+    version: 6,
     results: Object.keys(readers),
     result: (state, at, index) => inOrder[index]!(tracker.at(state, at)),
   };

@@ -93,6 +93,11 @@ export class Baseline extends record(
     return this.mixture * clamp(this.wander / (1 + 9 / Math.sqrt(Math.min(this.count + 1, NOISE_MEMORY))), 1, 8);
   }
 
+  /** By how much to discount evidence, since the noise is known from few samples. Correlated ones count for less. */
+  get inexperience(): number {
+    return 1 + (20 * Math.max(3, longRunOf(Math.min(this.loadCorrelation, 0.9)))) / this.count;
+  }
+
   /** What is new in a standardised residual, given the one before. Call it once for each observation. */
   innovation(residual: number, driver: number): number {
     const share = this.loadShare(driver);

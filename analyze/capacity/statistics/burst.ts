@@ -26,7 +26,8 @@ export class Bursts extends record(
     }
     this.surprises += surprise;
     this.height = Math.max(this.height, excess);
-    if (isHigh) return;
+    // A step that merely dips under the bar has not come back.
+    if (isHigh || (excess > this.height / 2 && time - this.began <= LONGEST_BURST_MS)) return;
     // One shock that dies away is noise; a burst takes at least two.
     if (this.surprises >= 2 && time - this.began <= LONGEST_BURST_MS) this.count(time);
     this.began = 0;

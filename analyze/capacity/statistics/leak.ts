@@ -1,12 +1,15 @@
 import { Baseline } from './baseline.js';
 import { Cadence } from './cadence.js';
 import { lastingGrowth, neutralCost, runawayGrowth } from './growth.js';
+import { Ramp } from './ramp.js';
 import { clamp, record } from './record.js';
 import { Sawtooth } from './sawtooth.js';
 import { Series, type Trend } from './series.js';
 
-/** The cumulative sum, in standard deviations beyond the first, that confirms a departure. */
-const CONFIRMED = 6;
+/** The cumulative sum, in standard deviations beyond the first, at which a departure is plain. */
+const PLAIN = 6;
+/** The standard deviations by which a ramp must stand out. */
+const CERTAIN = 4.9;
 /** Below this the line goes on learning. */
 const CALM = 1.5;
 /** Samples in which a process may still be on its first teeth. */
@@ -38,12 +41,17 @@ const Fields = record(
   'designCost',
   'first',
 );
-const offsets = [Fields.width, Baseline.width, Cadence.width, Sawtooth.width, Series.size, Series.size].reduce(
-  (ends, size) => [...ends, ends.at(-1)! + size],
-  [0],
-);
+const offsets = [
+  Fields.width,
+  Baseline.width,
+  Cadence.width,
+  Sawtooth.size,
+  Series.size,
+  Series.size,
+  Ramp.size,
+].reduce((ends, size) => [...ends, ends.at(-1)! + size], [0]);
 
-type Rise = Readonly<Record<'memory' | 'load' | 'growth' | 'slope' | 'evidence' | 'samples', number>>;
+type Rise = Readonly<Record<'memory' | 'load' | 'growth' | 'slope' | 'certainty' | 'samples', number>>;
 
 /** What the design says of a server's memory; NaN where it says nothing. */
 export interface MemoryDesign {
@@ -64,6 +72,7 @@ export class LeakTracker extends Fields {
   /** Since the present departure began, and since the process did. */
   readonly episode = new Series();
   private readonly life = new Series();
+  private readonly ramp = new Ramp();
   private readonly cadence = new Cadence();
 
   override at(cells: Float64Array, base: number): this {
@@ -72,6 +81,7 @@ export class LeakTracker extends Fields {
     this.sawtooth.at(cells, base + offsets[3]!);
     this.episode.at(cells, base + offsets[4]!);
     this.life.at(cells, base + offsets[5]!);
+    this.ramp.at(cells, base + offsets[6]!);
     return super.at(cells, base);
   }
 
@@ -117,7 +127,7 @@ export class LeakTracker extends Fields {
       if (this.direction === 0) sawtooth.step = 0;
     }
     sawtooth.add(time, memory, load);
-    if (this.direction > 0 && !this.leaking && this.evidence >= CALM && sawtooth.count % 4 === 0) this.glance(design);
+    if (this.direction > 0 && !this.leaking && sawtooth.count % 2 === 0) this.glance(design);
   }
 
   /** What a transaction costs: as learned once that is known well, and until then as designed or as it seems. */
@@ -132,7 +142,7 @@ export class LeakTracker extends Fields {
   get suspicion(): number {
     const excess = this.lastMemory - this.baseline.expected(this.lastLoad);
     const isRising = this.direction > 0 && excess >= LEAST_BYTES / 2 && this.slopeBefore < Infinity;
-    return Math.max(isRising ? this.evidence / CONFIRMED : 0, this.isClimbing / 2);
+    return Math.max(isRising ? this.evidence / PLAIN : 0, this.isClimbing / 2);
   }
 
   /** The leak's rate over its later half, once that is known well, so that it follows a change of pace. */
@@ -166,20 +176,21 @@ export class LeakTracker extends Fields {
   private endEpisode(): void {
     // A line that was learned while memory grew is learned again.
     if (this.isTainted) this.baseline.flatNoise = this.baseline.count = this.isTainted = 0;
+    this.ramp.forget();
     this.direction = this.evidence = this.leaking = this.baseline.previous = 0;
   }
 
   private block(isWhole: boolean, design: MemoryDesign): void {
     const { baseline, sawtooth } = this;
     const { time, load, count, roughness } = sawtooth;
-    let { memory } = sawtooth;
+    let memory = sawtooth.level;
     if (baseline.flatNoise === 0 || (sawtooth.isPresent !== this.hadSawtooth && !this.leaking)) {
       this.hadSawtooth = sawtooth.isPresent;
       baseline.flatNoise = 0;
       if (!isWhole) return;
       this.begin(memory, load, design);
     }
-    if (!isWhole && this.leaking && count < sawtooth.cycle) return;
+    if (!isWhole && count < (this.leaking ? sawtooth.cycle : 3)) return;
     if (!isWhole) {
       // Part of a tooth says only what even the tallest or lowest part would.
       const excess = memory - baseline.expected(load);
@@ -193,21 +204,17 @@ export class LeakTracker extends Fields {
     const excess = memory - baseline.expected(load);
     const innovation = baseline.innovation(excess / spread, roughness);
     this.weigh(innovation, excess / spread);
+    this.ramp.add({ samples: count, excess, noise, error: baseline.error(load), correlation: baseline.correlation });
     if (this.direction !== 0) {
       this.samples += count;
       this.episode.add(time, memory, load);
       this.follow(memory, load, excess, design);
     }
     const isCalm = this.evidence < CALM;
+    if (!this.leaking && this.direction <= 0) this.ramp.accept();
     if (!this.leaking && (isCalm || Math.abs(excess) < this.leastGrowth(memory))) {
       baseline.learnLine(memory, load, noise);
-      baseline.learnNoise(
-        excess / spread,
-        innovation,
-        roughness,
-        0.0005 * memory + 0.02 * sawtooth.swing,
-        isCalm ? 1 : 0.25,
-      );
+      baseline.learnNoise(excess / spread, innovation, roughness, 0.0005 * memory + 0.02 * sawtooth.swing);
       baseline.loadNoise = clamp(baseline.loadNoise, 0.5, 100);
       baseline.learnLoad(load);
       this.excursion *= 1 - count / 100_000;
@@ -223,16 +230,19 @@ export class LeakTracker extends Fields {
   private glance(design: MemoryDesign): void {
     const { baseline, sawtooth, episode } = this;
     const { time, load, count, phase, swing } = sawtooth;
-    if (!(phase < 1) || count < 8 || episode.length < 2 || Math.abs(load - this.lastLoad) > 0.15 * load) return;
-    const memory = sawtooth.memory + swing * (1 - phase);
+    if (!(phase < 1) || count < 6 || episode.length < 2) return;
+    const memory = sawtooth.level + swing * (1 - phase);
     const excess = memory - baseline.expected(load);
     const earlier = this.lastMemory - baseline.expected(this.lastLoad);
-    const spread = Math.hypot(baseline.noise(sawtooth.roughness), baseline.error(load), 0.2 * swing * phase);
+    // The pace of garbage over part of a tooth is less sure than over a whole one.
+    const pace = (1.15 * sawtooth.garbage.miss) / Math.sqrt(phase);
+    const noise = Math.hypot(baseline.noise(sawtooth.roughness), pace * swing * phase, swing / sawtooth.cycle);
     const cost = this.costOver(episode, 0);
     const growth = memory - cost * load - episode.level(0, cost);
-    const evidence = this.evidence + (excess - baseline.correlation * earlier) / spread - 1.5;
+    const { correlation } = baseline;
+    const certainty = this.ramp.certainty({ samples: count, excess, noise, error: baseline.error(load), correlation });
     const seen = { memory, load, growth: Math.min(excess, 2 * growth), slope: growth / (time - episode.time(0)) };
-    if (excess < 1.3 * earlier || !this.isLeak({ ...seen, evidence, samples: this.samples + count }, design)) return;
+    if (excess < 1.1 * earlier || !this.isLeak({ ...seen, certainty, samples: this.samples + count }, design)) return;
     episode.add(time, memory, load);
     this.lastMemory = memory;
     this.lastLoad = load;
@@ -245,7 +255,7 @@ export class LeakTracker extends Fields {
     const stated = idle >= 0 && cost > 0;
     const [base, excess] = stated ? [idle, memory - idle - cost * load] : [memory - guess * load, memory];
     this.baseline.start(base, stated ? 0.1 * idle + Math.abs(excess) / 2 : excess, guess, widest);
-    this.baseline.guessNoise(load, 0.002 * memory + 0.03 * this.sawtooth.swing, 3);
+    this.baseline.guessNoise(load, 0.002 * memory + 0.06 * this.sawtooth.swing, 6);
     this.endEpisode();
     this.excursion = 0;
   }
@@ -257,7 +267,7 @@ export class LeakTracker extends Fields {
     const direction = this.direction || Math.sign(size);
     // In correlated noise a level that stays away brings nothing new, but it has not come back either.
     const step = Math.max(direction * size - 1, direction * residual > 3 ? 0 : -Infinity);
-    this.evidence = clamp(this.evidence + step, 0, 3 * CONFIRMED);
+    this.evidence = clamp(this.evidence + step, 0, 3 * PLAIN);
     if (this.evidence === 0 && this.direction !== 0 && !this.leaking) {
       if (this.direction > 0) this.excursion = Math.max(this.excursion, this.peak);
       this.direction = 0;
@@ -312,14 +322,21 @@ export class LeakTracker extends Fields {
     if (this.leaking || this.direction < 0) return;
     const { slope } = episode.trend(0, length, cost);
     const isRising = slope > 0 && late.slope >= 0.5 * slope;
-    const { evidence, samples } = this;
-    const rise = { memory, load, growth: Math.min(excess, 2 * growth), slope, evidence, samples };
+    const { samples } = this;
+    const rise = {
+      memory,
+      load,
+      growth: Math.min(excess, 2 * growth),
+      slope,
+      certainty: this.ramp.certainty(),
+      samples,
+    };
     if (isRising && this.isLeak(rise, design)) this.confirm(growth);
   }
 
-  private isLeak({ memory, load, growth, slope, evidence, samples }: Rise, design: MemoryDesign): boolean {
+  private isLeak({ memory, load, growth, slope, certainty, samples }: Rise, design: MemoryDesign): boolean {
     const { baseline, sawtooth } = this;
-    if (evidence < CONFIRMED * (1 + 15 / (baseline.count + 5))) return false;
+    if (certainty < CERTAIN) return false;
     const usual = memory - growth;
     // A young process may be on a tooth that is not yet known for one.
     const gradual = growth - sawtooth.step - (sawtooth.isPresent || this.age > YOUNG ? 0 : sawtooth.drop);
@@ -329,7 +346,9 @@ export class LeakTracker extends Fields {
     if (samples < 15 + 25 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
     // With no load to go by, anything slower may be the morning.
     if (!this.hasLoad && slope * 3_600_000 < 0.15 * usual) return false;
-    const designed = design.idle + design.cost * load;
+    // The first tooth of all looks like a leak, until it is taller than any design allows for.
+    const youth = sawtooth.isPresent || this.hasLeaked ? 0 : clamp(1.5 - (this.age - this.samples) / 200, 0, 1);
+    const designed = (design.idle + design.cost * load) * (1 + 0.4 * youth);
     if (this.slopeBefore >= slope / 3 && !(this.hasLeaked && this.baseline.count >= 20)) return false;
     // A process may grow into its design, and may keep what a new peak of load made it take.
     const isNewPeak = load > 1.5 * baseline.highLoad;

@@ -1,3 +1,4 @@
+import { GarbageRate } from './garbage.js';
 import { clamp, record } from './record.js';
 
 /** Samples in a block while there is no sawtooth. */
@@ -6,11 +7,7 @@ const LONGEST_BLURRED = 50;
 
 export type BlockEnd = 'none' | 'whole' | 'partial';
 
-/**
- * Cuts memory samples into blocks. Where a garbage collector draws a sawtooth, a block is whole teeth,
- * whose mean does not depend on how much garbage there was.
- */
-export class Sawtooth extends record(
+const Fields = record(
   'lastMemory',
   'lastLoad',
   'products',
@@ -35,7 +32,29 @@ export class Sawtooth extends record(
   'time',
   'memory',
   'load',
-) {
+  'lateLoad',
+);
+
+/**
+ * Cuts memory samples into blocks. Where a garbage collector draws a sawtooth, a block is whole teeth,
+ * whose mean does not depend on how much garbage there was.
+ */
+export class Sawtooth extends Fields {
+  static readonly size = Fields.width + GarbageRate.width;
+  readonly garbage = new GarbageRate();
+
+  override at(cells: Float64Array, base: number): this {
+    this.garbage.at(cells, base + Fields.width);
+    return super.at(cells, base);
+  }
+
+  /** The block's mean, as it would be had its garbage come evenly. Load late in a tooth keeps the mean low. */
+  get level(): number {
+    const isOneTooth =
+      this.isPresent && !this.isBlurred && this.count <= (this.age === 0 ? this.lastAge : this.age + 1);
+    return this.memory + (isOneTooth ? (this.garbage.perLoad * this.lateLoad) / this.count : 0);
+  }
+
   /** The cost of a transaction, as far as it shows from one sample to the next. */
   get promptCost(): number {
     return this.squares > 0 ? Math.max(0, this.products / this.squares) : 0;
@@ -56,10 +75,10 @@ export class Sawtooth extends record(
     return Math.max(this.spread, this.usualSpread) / Math.sqrt(this.count);
   }
 
-  /** How much of the present tooth has passed, erring on the side of more; NaN when that is not known. */
+  /** How much of the present tooth has passed, going by its load; NaN when that is not known. */
   get phase(): number {
-    return this.isPresent && this.isAligned && this.count === this.age + 1
-      ? (1.15 * this.count) / Math.min(this.cycle, this.lastAge)
+    return this.isPresent && this.isAligned && this.count === this.age + 1 && this.garbage.teeth > 0
+      ? (this.count * this.garbage.atLoad(this.load)) / this.drop
       : NaN;
   }
 
@@ -78,7 +97,7 @@ export class Sawtooth extends record(
 
   startBlock(): void {
     if (this.count > 0) this.usualSpread += Math.min(0.5, this.count / 30) * (this.spread - this.usualSpread);
-    this.count = this.changes = this.changeSquares = 0;
+    this.count = this.changes = this.changeSquares = this.lateLoad = 0;
   }
 
   /** After a gap, the block in progress is worthless. */
@@ -118,6 +137,7 @@ export class Sawtooth extends record(
     const rate = 1 / ++this.count;
     this.time += rate * (time - this.time);
     this.memory += rate * (memory - this.memory);
+    this.lateLoad += ((this.count - 1) / 2) * (load - this.load);
     this.load += rate * (load - this.load);
   }
 
@@ -139,6 +159,7 @@ export class Sawtooth extends record(
         this.cycle += rate * (this.age - this.cycle);
         this.judge(clamp(1 - Math.abs(rise / -change - 1), 0, 1));
       }
+      if (this.isPresent && this.isAligned && this.count === age) this.garbage.learn(this.drop / age, this.load);
       this.age = this.height = this.heights = this.moments = 0;
       return true;
     }

@@ -2,6 +2,8 @@ import { Baseline, CLIP } from './baseline.js';
 import { Bursts, LONGEST_BURST_MS } from './burst.js';
 import { Cadence } from './cadence.js';
 import { clamp, record } from './record.js';
+import { Step, type Observation } from './step.js';
+import { Tails } from './tails.js';
 
 /** The log of the likelihood ratio that confirms a shift: chance reaches it about once in 10^8 samples. */
 const CONFIRMED = 19;
@@ -17,6 +19,10 @@ const LEARNING_SAMPLES = 20;
 /** Samples that teach the reference about a range of load. */
 const REFERENCE_SAMPLES = 360;
 const VARIANCE_SPAN = 64;
+/** The steps looked for, in tolerances. The cumulative sum finds what is smaller, or gradual. */
+const STEP_SIZES = [2.2, 3.3, 4.8];
+/** The tails are known well enough to weigh a jump against after this many samples. */
+const TAIL_SAMPLES = 200;
 
 /** A cumulative sum in one direction, and the samples since it was last zero. */
 class Run extends record('evidence', 'began', 'length', 'value', 'load') {
@@ -60,7 +66,7 @@ const Fields = record(
   'usualLoad',
   'first',
 );
-const offsets = [Fields, Baseline, Cadence, Run, Run, Bursts].reduce(
+const offsets = [Fields, Baseline, Cadence, Run, Run, Bursts, Tails, ...STEP_SIZES.map(() => Step)].reduce(
   (ends, part) => [...ends, ends.at(-1)! + part.width],
   [0],
 );
@@ -76,10 +82,14 @@ export class ShiftTracker extends Fields {
   readonly bursts = new Bursts();
   private readonly up = new Run();
   private readonly down = new Run();
+  private readonly tails = new Tails();
+  private readonly steps: Step[];
+  private readonly seen = {} as Observation;
 
   /** CPU is mostly cost per transaction, and is in percent; latency is mostly its idle value. */
   constructor(private readonly measure: 'cpu' | 'latency') {
     super();
+    this.steps = measure === 'cpu' ? STEP_SIZES.map(() => new Step()) : [];
   }
 
   override at(cells: Float64Array, base: number): this {
@@ -88,6 +98,8 @@ export class ShiftTracker extends Fields {
     this.up.at(cells, base + offsets[3]!);
     this.down.at(cells, base + offsets[4]!);
     this.bursts.at(cells, base + offsets[5]!);
+    this.tails.at(cells, base + offsets[6]!);
+    for (let i = 0; i < this.steps.length; i++) this.steps[i]!.at(cells, base + offsets[7 + i]!);
     return super.at(cells, base);
   }
 
@@ -104,7 +116,10 @@ export class ShiftTracker extends Fields {
   ): void {
     if (!(value >= 0 && load >= 0)) return;
     const { baseline, cadence, up, down } = this;
-    if (cadence.note(time, started, warmupMs) !== 'none') up.evidence = down.evidence = this.bursts.began = 0;
+    if (cadence.note(time, started, warmupMs) !== 'none') {
+      this.dropEvidence();
+      this.bursts.began = 0;
+    }
     if (cadence.isWarming(warmupMs)) return;
     if (this.jumpRate === 0) {
       if (load === 0) return;
@@ -135,11 +150,14 @@ export class ShiftTracker extends Fields {
         );
       this.wasSaturated = Number(isSaturated);
       this.variance += (Math.min(innovation * innovation, CLIP * CLIP) - this.variance) / VARIANCE_SPAN;
-      const run = up.isConfirmed(time) ? up : down.isConfirmed(time) ? down : undefined;
+      const step = this.weighSteps(time, value, load, innovation, (tolerance * work) / spread, error / spread);
+      const run = step ?? (up.isConfirmed(time) ? up : down.isConfirmed(time) ? down : undefined);
       if (run) return this.move(run, warmupMs);
     }
     const isBursting = this.bursts.began > 0 && this.bursts.surprises > 0;
-    if (!up.isTelling && !down.isTelling && !isBursting) {
+    const isUsual = !up.isTelling && !down.isTelling && !isBursting;
+    if (isUsual && baseline.count >= LEARNING_SAMPLES) this.tails.learn(innovation);
+    if (isUsual && !this.steps.some((step) => step.isTelling)) {
       // Residuals that stay on one side are a creep, which the line follows so that it shows against the reference.
       baseline.learnLine(value, load, noise, 1, 1e-4 + Math.max(0, baseline.wander - 1.5) / 300);
       // While few samples are known, the first of a shift would outweigh them all.
@@ -200,12 +218,11 @@ export class ShiftTracker extends Fields {
 
   /** `shift` is the change looked for and `doubt` the line's own error, both in standard deviations. */
   private weigh(time: number, value: number, load: number, innovation: number, shift: number, doubt: number): void {
-    const { correlation, inflation, count } = this.baseline;
+    const { correlation, inflation, inexperience } = this.baseline;
     const whitened = Math.sqrt((1 - correlation) / (1 + correlation));
     const size = shift * whitened;
     const bar = size / 2 + doubt * whitened;
-    // The fewer samples the noise was learned from, the less a departure from it proves.
-    const weight = size / (inflation * (1 + 60 / count));
+    const weight = size / (inflation * inexperience);
     const rise = Math.min(MOST_PER_SAMPLE, weight * clamp(innovation - bar, -2 * CLIP, CLIP));
     const fall = Math.min(MOST_PER_SAMPLE, weight * clamp(-innovation - bar, -2 * CLIP, CLIP));
     // In correlated noise most of what a shift shows is its first jump; the jump back ends a burst.
@@ -216,6 +233,42 @@ export class ShiftTracker extends Fields {
     this.down.add(time, fall, innovation < 0 ? jump : 0, value, load);
   }
 
+  /** Gives the step that is confirmed, if one is. `tolerance` and `doubt` are in standard deviations. */
+  private weighSteps(
+    time: number,
+    value: number,
+    load: number,
+    innovation: number,
+    tolerance: number,
+    doubt: number,
+  ): Step | undefined {
+    const { seen, steps, tails, baseline } = this;
+    if (tails.count < TAIL_SAMPLES) return undefined;
+    const fresh = Math.sqrt(1 - baseline.correlation ** 2);
+    seen.time = time;
+    seen.value = value;
+    seen.load = load;
+    seen.innovation = innovation;
+    seen.unit = tolerance / fresh;
+    seen.doubt = doubt / fresh;
+    seen.correlation = baseline.correlation;
+    // Noise that has been above the usual of late may be so still.
+    seen.trust = 1 / (1 + 60 / baseline.count) / Math.max(1, this.variance - 0.6);
+    seen.lastingTrust = Math.min(seen.trust, 1 / baseline.inexperience) / baseline.inflation;
+    let best: Step | undefined;
+    for (let i = 0; i < steps.length; i++) {
+      const step = steps[i]!;
+      step.add(STEP_SIZES[i]!, tails, seen);
+      if (step.isConfirmed(time) && !(best && best.evidence > step.evidence)) best = step;
+    }
+    return best;
+  }
+
+  private dropEvidence(): void {
+    this.up.evidence = this.down.evidence = 0;
+    for (const step of this.steps) step.evidence = 0;
+  }
+
   private watchBursts(time: number, excess: number, residual: number, innovation: number, work: number): void {
     // Heavier tails, or fewer samples to tell by, raise the bar. A burst must not raise its own.
     if (this.bursts.began === 0) this.extreme = 6 + 2000 * this.jumpRate + 800 / this.baseline.count;
@@ -224,7 +277,7 @@ export class ShiftTracker extends Fields {
     this.bursts.note(time, excess, excess > 10 && excess > 0.4 * work && residual > 4, surprise);
   }
 
-  private move(run: Run, warmupMs: number): void {
+  private move(run: Run | Step, warmupMs: number): void {
     const { baseline, cadence } = this;
     const before = baseline.expected(run.load);
     const isNewLoad = run.load > 1.3 * baseline.highLoad || run.load < baseline.lowLoad / 1.3;
@@ -241,7 +294,8 @@ export class ShiftTracker extends Fields {
     if (this.measure === 'latency') baseline.flatNoise *= growth;
     const followsRestart = run.began - cadence.resumed <= cadence.warmup(warmupMs) + 2 * cadence.step;
     this.changed = followsRestart ? cadence.resumed : run.began;
-    this.up.evidence = this.down.evidence = this.settled = 0;
+    this.dropEvidence();
+    this.settled = 0;
     this.variance = 1;
     this.usualLoad = run.load;
     // A load never seen before teaches the curve; it shows no change in it.
