@@ -9,7 +9,7 @@ import { Series, type Trend } from './series.js';
 /** The cumulative sum, in standard deviations beyond the first, at which a departure is plain. */
 const PLAIN = 6;
 /** The standard deviations by which a ramp must stand out. */
-const CERTAIN = 4.9;
+const CERTAIN = 5.4;
 /** Below this the line goes on learning. */
 const CALM = 1.5;
 /** Samples in which a process may still be on its first teeth. */
