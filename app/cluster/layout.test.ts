@@ -74,6 +74,12 @@ describe('a query in partitions', () => {
   const check = (text) => () =>
     refuseQueriesAcrossServices(siteSource('/', { 'own.cql': `REGISTER QUERY q ${text};` }));
 
+  test('is refused if a subquery in its condition would see only one partition', () => {
+    expect(check('SELECT server FROM samples [NOW] WHERE cpu IN (SELECT cpu FROM samples [RANGE 1 MINUTE])')).toThrow(
+      'this subquery takes rows from every service',
+    );
+  });
+
   test.each([
     'SELECT cpu FROM samples WHERE cpu > 90',
     'SELECT AVG(cpu) AS cpu FROM samples [RANGE 1 MINUTE] GROUP BY server',

@@ -19,6 +19,14 @@ const aggregates = new Set([...builtinAggregates.keys(), ...Object.keys(capacity
 const aggregatesRows = (expression: Expression | undefined): boolean =>
   expression?.kind === 'call' && (aggregates.has(expression.name) || expression.args.some(aggregatesRows));
 
+const subqueriesIn = (expression: Expression | undefined): Query[] =>
+  expression?.kind === 'call'
+    ? [
+        ...(expression.query ? [expression.query] : []),
+        ...[...expression.args, expression.filter].flatMap(subqueriesIn),
+      ]
+    : [];
+
 const conjuncts = (expression: Expression | undefined): readonly Expression[] =>
   !expression
     ? []
@@ -126,6 +134,14 @@ class Locality {
     if (apart && !isWhole) refuse(apart.source.span, 'this join', 'join on equal servers, services or sources');
 
     const items = select.items.flatMap((item) => (item.kind === 'one' ? [item] : []));
+    const expressions = [
+      select.where,
+      select.having,
+      ...joins.map(({ on }) => on),
+      ...items.map(({ expression }) => expression),
+    ];
+    const wide = expressions.flatMap(subqueriesIn).find((subquery) => !isWhole || this.keysOf(subquery) !== WHOLE);
+    if (wide) refuse(wide.span, 'this subquery', 'write it as a join on equal servers, services or sources');
     const keys = new Set([
       ...items.flatMap(({ expression, alias }) =>
         expression.kind === 'reference' && ownerOf(expression)
