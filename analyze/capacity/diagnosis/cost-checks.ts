@@ -75,7 +75,7 @@ function judgeCost(
   const excess = side * comparison.excess;
   const samples = health[resource].samples!;
   const isJustChanged = resource === 'cpu' && health.cpu.changed !== null && health.cpu.settled! < JUST_CHANGED;
-  const isPressing = excess * reference.cost * load >= PRESSING && samples >= LASTING_SAMPLES / 2;
+  const isPressing = excess * reference.cost * load >= PRESSING && samples >= LASTING_SAMPLES;
   const doubt = error * (isJustChanged && isPressing ? 0.3 : 3 + 600 / samples);
   if (!isOpen) {
     const lasted = resource === 'cpu' ? health.cpu.settled! : samples;
