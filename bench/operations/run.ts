@@ -54,7 +54,7 @@ mode: live
 services:
   farm: { metrics: none, restart: { ssh: [restart] }, balancers: [{ driver: haproxy, address: "127.0.0.1:1", backend: farm }] }
 servers:
-  node[1-${servers}]: { service: farm, boot: 1ms }
+  node[1-${servers}]: { service: farm, boot: 0 }
 operations:
   roll: { event: manual, approval: auto, actions: [{ restart: { service: farm, batch: ${batch} } }] }`;
   const dataFolder = scratchFolder();

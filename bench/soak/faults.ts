@@ -59,7 +59,9 @@ async function fillDisk(stage: Stage): Promise<string> {
 
   // The store first uses up the room inside its files, which long lines hasten.
   let refusals = 0;
-  for (const until = Date.now() + FAULT_MS; Date.now() < until; await sleep(refusals > 0 ? 1000 : 100)) {
+  const began = Date.now();
+  while (Date.now() - began < (refusals > 0 ? FAULT_MS : 4 * FAULT_MS)) {
+    await sleep(refusals > 0 ? 1000 : 10);
     const texts = Array.from({ length: 40 }, () => Array.from({ length: 300 }, () => stage.random.next()).join(''));
     const body = texts.map((text) => JSON.stringify({ time: Date.now(), source: 'db2', id: 'dump', text })).join('\n');
     const { status } = await headroom.call('POST', '/api/v1/streams/messages', body, JSON_LINES);

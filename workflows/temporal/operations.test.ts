@@ -25,7 +25,7 @@ services:
   farm: { metrics: none, restart: { ssh: [restart] }, balancers: [{ driver: haproxy, address: "127.0.0.1:1", backend: farm }] }
 servers:
   spare[1-8]: { service: shop, boot: 0, ${power} }
-  node[0001-1000]: { service: farm, ${power} }
+  node[0001-1000]: { service: farm, boot: 0, ${power} }
 operations:
   grow:
     event: { finding: shortage }
