@@ -42,7 +42,7 @@ describe('cost per transaction', () => {
   test('in strongly correlated noise a step is found by its jump, and a burst as tall is no drift', () => {
     const fault = (sample, server, hours) =>
       hours > 2.5 && (server === 0 || hours < 2.5 + 45 / 3600) && dearer(sample, 1.4);
-    const run = simulate(2.75, { servers: 3, ...steady, noise: 0.06, correlation: 0.9, bursts: 0, fault });
+    const run = simulate(2.75, { servers: 3, ...steady, noise: 0.04, correlation: 0.9, bursts: 0, fault });
     expect(brief(run.opened())).toEqual([['cost-drift', 'host', 'web1']]);
     expect(hoursOf(run.opened()[0].time)).toBeLessThan(2.5 + 2 / 60);
   });

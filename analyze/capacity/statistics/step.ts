@@ -3,7 +3,7 @@ import { record } from './record.js';
 import type { Tails } from './tails.js';
 
 /** The log of the likelihood ratio that confirms a step, over noise and over a burst that has ended. */
-const OVER_NOISE = 15.5;
+const OVER_NOISE = 19;
 const OVER_BURST = 7;
 const FEWEST_SAMPLES = 7;
 /** What each sample of a run gives up, since errors in the model of the noise add up over a long one. */
