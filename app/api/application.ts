@@ -6,6 +6,7 @@ import { UserError } from '../../knowledge/model/user-error.js';
 import { hasCsrfToken } from '../auth/access.js';
 import type { AppContext } from '../context.js';
 import { consoleFiles } from './console-files.js';
+import { newApplication } from './messages.js';
 import { openApiDocument } from './openapi.js';
 import { problemOf, sendProblem } from './problem.js';
 import { defineRoute, type Route } from './route.js';
@@ -72,7 +73,7 @@ export function createApplication(context: AppContext, served: readonly Route[])
   const rank = ({ role, path }: Route): number => (role === 'ingest' ? 0 : 2) + Number(path.includes(':'));
   const routes: Route[] = [...served, openApi].sort((a, b) => rank(a) - rank(b));
 
-  const application = express().disable('x-powered-by').disable('etag');
+  const application = newApplication().disable('x-powered-by').disable('etag');
   application.use((_request, response, next) => {
     response.setHeaders(safeHeaders);
     next();

@@ -4,6 +4,7 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
+import { messageClasses } from '../api/messages.js';
 import { sendProblem } from '../api/problem.js';
 import type { UpSettings } from './settings.js';
 
@@ -43,7 +44,9 @@ const starting: RequestListener = (request, response) => {
 export async function listen(settings: UpSettings): Promise<Listener> {
   const { tls, host, port } = settings;
   let handler = starting;
-  const server: Server = tls ? withCertificate(tls, createTlsServer) : createServer();
+  const server: Server = tls
+    ? withCertificate(tls, (pair) => createTlsServer({ ...pair, ...messageClasses }))
+    : createServer(messageClasses);
   server.keepAliveTimeout = KEEP_ALIVE_MS;
   server.on('request', (request, response) => {
     if (tls) response.setHeader('Strict-Transport-Security', 'max-age=31536000');
