@@ -22,7 +22,8 @@ describeWith(backendPrograms, 'a single machine that is outgrown', () => {
     const time = Date.now();
     const rows = ['shop1', 'cart1', 'switch7'].map((source) => ({ time, source, id: 'DISK' }));
     const send = async (node) => (await node.send('messages', rows, { 'idempotency-key': 'k' })).json;
-    const findings = async (node) => (await node.get('/api/v1/findings?kind=message')).items.map(({ id, state }) => `${id} ${state}`);
+    const findings = async (node) =>
+      (await node.get('/api/v1/findings?kind=message')).items.map(({ id, state }) => `${id} ${state}`);
     await send(alone);
     await waitFor('the findings', async () => (await findings(alone)).length === 3);
     const before = { findings: await findings(alone), audit: (await alone.get('/api/v1/audit')).items };

@@ -114,14 +114,12 @@ export function driftOf(
       service: service.name,
       ...drift,
     })),
-    ...fleet
-      .serversOf(service.name)
-      .flatMap((server) =>
-        Array.from(serverDrift(server, latest.get(server.name)), (drift) => ({
-          service: service.name,
-          server: server.name,
-          ...drift,
-        })),
-      ),
+    ...fleet.serversOf(service.name).flatMap((server) =>
+      Array.from(serverDrift(server, latest.get(server.name)), (drift) => ({
+        service: service.name,
+        server: server.name,
+        ...drift,
+      })),
+    ),
   ]);
 }

@@ -90,7 +90,9 @@ export const routes = [
         await readBody(request),
         [query.column ?? []].flat(),
       );
-      const [stream, batch] = own ? [own.stored, asStored(own, rows)] : [params.name, context.collectors.withOwnNames(rows)];
+      const [stream, batch] = own
+        ? [own.stored, asStored(own, rows)]
+        : [params.name, context.collectors.withOwnNames(rows)];
       const delivery = { key: request.get('idempotency-key'), sender: actor.name };
       const { repeated } = await context.intake[query.backfill ? 'backfill' : 'append'](stream, batch, delivery);
       if (stream === 'samples' && !query.backfill) context.collectors.notePosted(batch);
