@@ -75,6 +75,7 @@ describe('with stored history', () => {
       serving: 10,
       capacity: 800,
     }));
+    rows.push({ time: now - 30 * MINUTE, service: 'shop', serving: 10, capacity: 1000 });
     await new Intake(new SqlLog(db)).backfill('services', batchFromRows(serviceStream.columns, rows));
     const state = { name: 'web01', service: 'shop', traffic: 'drained', ready: false, maintenance: false, since: 0 };
     await saveServerStates(db, [{ ...state, power: 'off' }], [], { time: now - 180 * MINUTE, plan: 'a-plan' });

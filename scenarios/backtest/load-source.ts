@@ -58,7 +58,9 @@ export const storedLoad = (history: History, from: number, to: number): LoadSour
     let capacityPerServer: number | undefined;
     for await (const batch of history.read({ stream: 'services', from, to, keys: [name], stepMs })) {
       const [capacity, serving] = [numbersOf(batch, 'capacity'), numbersOf(batch, 'serving')];
-      const last = capacity.findLastIndex((total, row) => total > 0 && serving[row]! > 0);
+      // With no load nothing was measured, and the row only repeats the design.
+      const loads = numbersOf(batch, 'transactions');
+      const last = capacity.findLastIndex((total, row) => total > 0 && serving[row]! > 0 && loads[row]! >= 0);
       if (last >= 0) capacityPerServer = capacity[last]! / serving[last]!;
       batches.push({
         length: batch.length,
