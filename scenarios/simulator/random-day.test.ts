@@ -3,7 +3,7 @@ import { RandomDay } from './random-day.js';
 
 test('random days with failing drivers and competing operations break no guard', async () => {
   const days = [];
-  for (const seed of [12, 40, 124]) days.push(await new RandomDay(seed).run());
+  for (const seed of [12, 40, 124, 1623]) days.push(await new RandomDay(seed).run());
   expect(days.flatMap(({ violations }) => violations)).toEqual([]);
   expect(days.reduce((sum, { removalsJudged }) => sum + removalsJudged, 0)).toBeGreaterThan(100);
   const states = days.flatMap(({ plans }) => plans.map(({ status }) => status.state));

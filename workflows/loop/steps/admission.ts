@@ -41,8 +41,8 @@ export async function returnWantedServers(run: StepRun): Promise<void> {
 function needsGuards(run: StepRun, job: Job): boolean {
   if (!phaseOf(job).guarded || isReturning(job)) return false;
   if (run.undoing) return !job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure);
-  // Until a power-off is known to have been accepted, present need may still call it off.
-  return !job.changed || job.procedure === 'turn-off';
+  // Until a power-off or a removal is known to have been accepted, present need may still call it off.
+  return !job.changed || job.procedure === 'turn-off' || (job.procedure === 'deprovision' && job.failures > 0);
 }
 
 async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
