@@ -63,7 +63,8 @@ describe('with a demand file', () => {
 });
 
 describe('with stored history', () => {
-  const now = Math.floor(Date.now() / MINUTE) * MINUTE;
+  // Ten past the hour, so that the row with no load shares an hour with rows that have load.
+  const now = (Math.floor(Date.now() / (60 * MINUTE)) * 60 - 50) * MINUTE;
   let running;
 
   beforeAll(async () => {

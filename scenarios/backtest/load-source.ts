@@ -51,23 +51,29 @@ export function cpuLineOf(totals: readonly Batch[]): Line | undefined {
   return fit && fit.cost.low > 0 ? { idle: Math.max(0, fit.idle.value), cost: fit.cost.value } : undefined;
 }
 
+/** The last row in which a server's capacity was measured. With no load, a row only repeats the design. */
+function lastMeasured(batch: Batch): { time: number; capacityPerServer: number } | undefined {
+  const [capacity, serving, loads] = ['capacity', 'serving', 'transactions'].map((name) => numbersOf(batch, name));
+  const row = capacity!.findLastIndex((total, row) => total > 0 && serving![row]! > 0 && loads![row]! >= 0);
+  return row < 0 ? undefined : { time: timesOf(batch)[row]!, capacityPerServer: capacity![row]! / serving![row]! };
+}
+
 export const storedLoad = (history: History, from: number, to: number): LoadSource => ({
   name: 'the stored history',
   async read({ name }, stepMs) {
+    const query = { stream: 'services', keys: [name] };
     const batches: Batch[] = [];
-    let capacityPerServer: number | undefined;
-    for await (const batch of history.read({ stream: 'services', from, to, keys: [name], stepMs })) {
-      const [capacity, serving] = [numbersOf(batch, 'capacity'), numbersOf(batch, 'serving')];
-      // With no load nothing was measured, and the row only repeats the design.
-      const loads = numbersOf(batch, 'transactions');
-      const last = capacity.findLastIndex((total, row) => total > 0 && serving[row]! > 0 && loads[row]! >= 0);
-      if (last >= 0) capacityPerServer = capacity[last]! / serving[last]!;
+    let last: ReturnType<typeof lastMeasured>;
+    for await (const batch of history.read({ ...query, from, to, stepMs })) {
+      last = lastMeasured(batch) ?? last;
       batches.push({
         length: batch.length,
         columns: { time: batch.columns.time, peak: batch.columns.transactions_max },
       });
     }
-    return { ...loadRowsOf(batches, 'peak'), capacityPerServer };
+    // A step's mean takes in its rows that had no load, so the rows themselves decide while they are kept.
+    if (last) last = lastMeasured(await history.readAll({ ...query, from: last.time, to: last.time + stepMs })) ?? last;
+    return { ...loadRowsOf(batches, 'peak'), capacityPerServer: last?.capacityPerServer };
   },
 });
 
