@@ -1,9 +1,10 @@
 import type { Feed } from '../knowledge/model/results.js';
+import { DAY_MS } from '../knowledge/model/time.js';
 import type { SiteSource } from '../knowledge/site/source.js';
 import type { Script } from './cql/language/ast.js';
 import { parseScript } from './cql/language/parse.js';
 
-const PUBLISHED_FOR_MS = 86_400_000;
+const PUBLISHED_FOR_MS = DAY_MS;
 
 export const cqlFiles = ({ files }: SiteSource): Record<string, string> =>
   Object.fromEntries(Object.entries(files).filter(([file]) => /\.cql$/i.test(file)));

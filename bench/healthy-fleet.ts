@@ -1,3 +1,5 @@
+import { DAY_MS } from '../knowledge/model/time.js';
+
 export const INTERVAL_MS = 10_000;
 const SERVERS_A_SERVICE = 100;
 
@@ -22,7 +24,7 @@ const noise = (): number => 1 + 0.1 * (Math.random() + Math.random() - 1);
 
 /** What a healthy server of that site reports, under a daily cycle. */
 export function healthySample(time: number): { transactions: number; cpu: number; memory: number } {
-  const transactions = Math.round((110 + 50 * Math.sin((2 * Math.PI * time) / 86_400_000)) * noise());
+  const transactions = Math.round((110 + 50 * Math.sin((2 * Math.PI * time) / DAY_MS)) * noise());
   const cpu = Math.round(100 * (2 + 0.4 * transactions * noise())) / 100;
   return { transactions, cpu, memory: 4096 * Math.round((600e6 + 2.5e6 * transactions * noise()) / 4096) };
 }

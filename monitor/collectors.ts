@@ -5,6 +5,7 @@ import type { Intake } from '../knowledge/log/intake.js';
 import type { Logger } from '../knowledge/model/logger.js';
 import type { ServerState } from '../knowledge/model/server-state.js';
 import { inputStreams } from '../knowledge/model/streams.js';
+import { HOUR_MS } from '../knowledge/model/time.js';
 import { messageOf } from '../knowledge/model/user-error.js';
 import type { Database } from '../knowledge/store/database.js';
 import { saveSnapshot } from '../knowledge/store/snapshots.js';
@@ -35,7 +36,7 @@ interface SyslogState {
   problem?: string;
 }
 
-const FORGET_EVERY_MS = 3_600_000;
+const FORGET_EVERY_MS = HOUR_MS;
 const MAX_STRANGERS = 20;
 
 export const messageBatch = (messages: readonly Message[]): Batch =>

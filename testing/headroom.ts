@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { freePort } from '../execute/free-port.js';
 import { headroom, program } from './cli.js';
 import { scratchFolder } from './files.js';
-import { freePort } from './ports.js';
 import { startProgram } from './programs.js';
 import { waitFor } from './wait.js';
 

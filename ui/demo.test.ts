@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../execute/free-port.js';
 import { program } from '../testing/cli.js';
-import { freePort } from '../testing/ports.js';
 import { describeWith, startProgram } from '../testing/programs.js';
 import { waitFor } from '../testing/wait.js';
 import { launchBrowser, openTab } from './browser.fixture.js';

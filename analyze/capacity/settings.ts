@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import * as q from '../../knowledge/site/quantities.js';
 
 const checked = (what: string, example: string, holds: (value: number) => boolean): q.Quantity =>
@@ -24,7 +25,7 @@ export const detection = z.strictObject({
   /** The largest standard deviation of cost per transaction, as a share of the cost. Learned when left out. */
   variation_limit: q.share.optional(),
   /** How far ahead a resource's running out is reported. */
-  horizon: q.positiveDuration.default(86_400_000),
+  horizon: q.positiveDuration.default(DAY_MS),
   /** How long a server may send nothing. Six intervals, and at least two minutes, when left out. */
   silent_after: q.positiveDuration.optional(),
 });

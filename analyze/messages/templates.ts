@@ -1,3 +1,5 @@
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
+
 // The CQL that rules share. A rule is only ever rows in these tables, so changing one disturbs no window.
 
 /** How a message finds its rules: by a lookup of one column, or by trying each; and whether its text is read. */
@@ -12,8 +14,8 @@ export type Statements = Record<string, string>;
 const IDLE = 'IDLE 60 DAYS';
 
 const units = [
-  ['DAYS', 'd', 86_400_000],
-  ['HOURS', 'h', 3_600_000],
+  ['DAYS', 'd', DAY_MS],
+  ['HOURS', 'h', HOUR_MS],
   ['MINUTES', 'm', 60_000],
   ['SECONDS', 's', 1000],
   ['MILLISECONDS', 'ms', 1],

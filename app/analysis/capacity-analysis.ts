@@ -3,13 +3,13 @@ import { Analyzer } from '../../analyze/analyzer.js';
 import { valueAt } from '../../analyze/cql/batch.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import type { History } from '../../knowledge/history/history.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { ANALYSIS, QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
 import { rateMeter } from './query-rates.js';
 import { watchIncidents } from './watch-incidents.js';
 
-const MINUTE_MS = 60_000;
 const MOST_MINUTES = 5 * 7 * 1440;
 const MOST_READINGS = 2_000_000;
 

@@ -1,9 +1,10 @@
 import type { Batch } from '../../analyze/cql/batch.js';
 import type { History } from '../../knowledge/history/history.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Processor } from './processor.js';
 
-const LONGEST_MS = 7 * 86_400_000;
+const LONGEST_MS = 7 * DAY_MS;
 const MOST_ROWS = 5_000_000;
 const ROWS_A_STEP = 200_000;
 

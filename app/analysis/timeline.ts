@@ -3,6 +3,7 @@ import { timesOf, timeSpan } from '../../knowledge/history/arrange.js';
 import type { LogRecord } from '../../knowledge/log/stream-log.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import { inputStreams, isSiteStream, type InputStream } from '../../knowledge/model/streams.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
 import { SampleAssembler } from '../../monitor/metrics/assembler.js';
 import { slackOf } from '../../monitor/site.js';
@@ -18,7 +19,7 @@ const OUTAGE_MS = 5000;
 const CLOCK_RESET_MS = 60_000;
 const BACKFILL_SETTLES_MS = 10_000;
 /** A backfill that reaches back no further only fills a gap, and is not worth what the processor has learned. */
-const GAP_FILL_MS = 6 * 3_600_000;
+const GAP_FILL_MS = 6 * HOUR_MS;
 const TIME_STEP_MS = 250;
 const SLACK_WITHOUT_SERVICES_MS = 20_000;
 

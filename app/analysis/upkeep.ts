@@ -2,6 +2,7 @@ import type { Retention } from '../../knowledge/history/retention.js';
 import { expireHistory, sealShard, shardsToSeal, type Shard } from '../../knowledge/history/seal.js';
 import { flushHistory } from '../../knowledge/history/writer.js';
 import type { StreamLog } from '../../knowledge/log/stream-log.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { slowestCursor } from '../../knowledge/store/cursors.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { forgetFindingsClosedBefore } from '../../knowledge/store/findings.js';
@@ -11,7 +12,7 @@ import { expireResults } from '../../knowledge/store/results.js';
 
 const FLUSH_EVERY_MS = 60_000;
 const FLUSH_AFTER_ROWS = 250_000;
-const EXPIRE_EVERY_MS = 3_600_000;
+const EXPIRE_EVERY_MS = HOUR_MS;
 
 /** Moves the log into history, seals it, and drops what has expired, a short piece at a time. */
 export class Upkeep {

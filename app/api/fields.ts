@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { parseDuration, scalar } from '../../knowledge/site/quantities.js';
 
-const LONGEST_MS = 366 * 86_400_000;
+const LONGEST_MS = 366 * DAY_MS;
 
 /** Why, for the audit trail. */
 export const comment = z.string().max(2000).optional();

@@ -10,10 +10,10 @@ import { LoggerProvider, SimpleLogRecordProcessor } from '@opentelemetry/sdk-log
 import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { compressSync } from 'snappy';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { freePort } from '../../execute/free-port.js';
 import { headroom as run, program } from '../../testing/cli.js';
 import { scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 

@@ -5,6 +5,7 @@ import type { History } from '../../knowledge/history/history.js';
 import { formatDuration, formatTime } from '../../knowledge/model/format.js';
 import { hashId } from '../../knowledge/model/hash.js';
 import type { Incident } from '../../knowledge/model/incident.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import type { Database } from '../../knowledge/store/database.js';
@@ -23,7 +24,7 @@ export interface Marking {
 }
 
 /** A remedy is looked for among the plans made up to this long after the incident. */
-const REMEDY_WITHIN_MS = 2 * 3_600_000;
+const REMEDY_WITHIN_MS = 2 * HOUR_MS;
 
 export async function readSteps(
   history: History,

@@ -3,6 +3,7 @@ import { parse as parseCookies } from 'cookie';
 import type { CookieOptions, Request, Response } from 'express';
 import type { Actor } from '../../knowledge/model/actor.js';
 import { hashId } from '../../knowledge/model/hash.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { recordAudit } from '../../knowledge/store/audit.js';
 import type { Database } from '../../knowledge/store/database.js';
 import {
@@ -16,7 +17,7 @@ import {
   type Token,
 } from '../../knowledge/store/tokens.js';
 
-const SESSION_MS = 12 * 3_600_000;
+const SESSION_MS = 12 * HOUR_MS;
 /** How long another node may still honour a revoked token. */
 const TOKEN_CACHE_MS = 2000;
 

@@ -4,6 +4,7 @@ import { unobservedState } from '../../knowledge/cms/fleet.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatCount, formatDuration, formatTime } from '../../knowledge/model/format.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
 import type { Format } from './options.js';
 import { printRows } from './output.js';
@@ -23,10 +24,7 @@ function siteAsRecorded(site: WholeSite, { recording, services }: Recorded): Who
   const adjusted = [...site.services].map(([name, service]) => {
     const own = steps.get(name);
     if (!own)
-      return [
-        name,
-        { ...service, metrics: 'none' as const, min_servers: 0, events: {}, interval: 86_400_000 },
-      ] as const;
+      return [name, { ...service, metrics: 'none' as const, min_servers: 0, events: {}, interval: DAY_MS }] as const;
     const step = own.length > 0 ? Math.round(median(own) / 1000) * 1000 : 0;
     if (step <= 1.5 * service.interval) return [name, service] as const;
     console.error(`The samples of ${name} are ${formatDuration(step)} apart, so that is taken as its interval.`);

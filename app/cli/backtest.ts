@@ -1,6 +1,7 @@
 import { formatDuration, formatNumber, formatTime } from '../../knowledge/model/format.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { replayPolicies, summarise } from '../../scenarios/backtest/backtest.js';
-import { MINUTE_MS, type Demand } from '../../scenarios/backtest/demand.js';
+import type { Demand } from '../../scenarios/backtest/demand.js';
 import { trialOn } from '../../scenarios/backtest/load-source.js';
 import type { PolicyName } from '../../scenarios/backtest/policy-names.js';
 import type { Replay } from '../../scenarios/backtest/replay.js';

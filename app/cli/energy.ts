@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { formatCount, formatNumber } from '../../knowledge/model/format.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { projectEnergy } from '../../plan/energy/projection.js';
 import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
 import { printFigures } from './figures.js';

@@ -1,10 +1,10 @@
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../execute/free-port.js';
 import { probePrometheus } from '../../monitor/prometheus/probe.js';
 import { trialOn } from '../../scenarios/backtest/load-source.js';
 import { MINUTE, shopSite } from '../../scenarios/backtest/trial.fixture.js';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { wholeSite } from '../../workflows/loop/loop.fixture.js';

@@ -1,6 +1,6 @@
 import { filterRows, type Batch } from '../../analyze/cql/batch.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { demandColumns } from '../../monitor/files/read.js';
 import { mappingOf } from '../../monitor/site.js';
 import { checkSpan } from '../../plan/energy/span.js';

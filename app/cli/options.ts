@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 
 export const formats = ['table', 'json', 'jsonl', 'csv'] as const;
 export type Format = (typeof formats)[number];
@@ -19,7 +20,7 @@ export function portArgument(text: string): number {
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))?(Z|[+-]\d\d:?\d\d)?$/;
 const RELATIVE_TIME = /^now(?:([+-]\d+)([smhdw]))?$/;
-const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: HOUR_MS, d: DAY_MS, w: 604_800_000 };
 
 /** Epoch milliseconds from ISO 8601 (UTC without an offset), an epoch number, `now` or `now-7d`. */
 export function parseTimeArgument(text: string): number | undefined {

@@ -1,4 +1,5 @@
 import type { Change, Registered, Value } from '../../analyze/cql/index.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Format } from './options.js';
 import { formatCsv, printRows } from './output.js';
 
@@ -8,7 +9,6 @@ interface Printer {
 }
 
 const CHUNK_ROWS = 4096;
-const DAY_MS = 86_400_000;
 
 const padded = (value: number, digits: number): string => String(value).padStart(digits, '0');
 

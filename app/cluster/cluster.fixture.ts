@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startNats, startPostgres, startTemporal } from '../../bench/backends.js';
+import { freePort } from '../../execute/free-port.js';
 import { scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
-import { freePort } from '../../testing/ports.js';
 import { waitFor } from '../../testing/wait.js';
 
 export const backendPrograms = ['initdb', 'postgres', 'nats-server', 'temporal'];

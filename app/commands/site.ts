@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { examples, formatOption, repeated, timeArgument } from '../cli/options.js';
 
 function urlArgument(text: string): string {
@@ -43,7 +44,7 @@ export function register(program: Command): void {
     )
     .action(async (folder, options, command: Command) => {
       const from: number = options.from ?? Date.now();
-      const to: number = options.to ?? from + 7 * 86_400_000;
+      const to: number = options.to ?? from + 7 * DAY_MS;
       if (to < from) command.error('error: --to is before --from');
       (await import('../cli/schedule.js')).schedule(folder, { ...options, from, to });
     });

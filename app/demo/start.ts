@@ -1,11 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createDrivers } from '../../execute/create-drivers.js';
+import { freePort } from '../../execute/free-port.js';
 import { signalGroup, spawnTied } from '../../execute/lifeline.js';
 import { builtFile } from '../../knowledge/model/built-file.js';
 import type { Logger } from '../../knowledge/model/logger.js';
@@ -22,10 +22,9 @@ import { demoRoutes } from './routes.js';
 const START_MS = 60_000;
 
 async function freePorts(): Promise<DemoPorts> {
-  const held = Array.from({ length: SERVERS.length + 2 }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(held.map((server) => once(server, 'listening')));
-  const [shop, control, ...rest] = held.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(held.map((server) => once(server.close(), 'close')));
+  const ports = new Set<number>();
+  while (ports.size < SERVERS.length + 2) ports.add(await freePort());
+  const [shop, control, ...rest] = ports;
   return {
     shop: shop!,
     control: control!,

@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { formatTime } from '../../knowledge/model/format.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 import { markup, type Markup } from './markup.js';
 
 type Colour = 'load' | 'main' | 'other' | 'bad';
@@ -16,7 +16,6 @@ export interface Plot {
 }
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [960, 280, 52, 36, 10, 26];
-const HOUR_MS = 3_600_000;
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 function valueTicks(top: number): number[] {

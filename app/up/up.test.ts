@@ -7,11 +7,11 @@ import { text } from 'node:stream/consumers';
 import Provider from 'oidc-provider';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { selfSigned } from '../../execute/drivers.fixture.js';
+import { freePort } from '../../execute/free-port.js';
 import { hasRole, roles } from '../../knowledge/model/actor.js';
 import { headroom as cli, program } from '../../testing/cli.js';
 import { scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
-import { freePort } from '../../testing/ports.js';
 import { startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 

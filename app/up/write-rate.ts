@@ -4,6 +4,7 @@ import { compileSiteCql, placedFault } from '../../analyze/site-cql.js';
 import { cqlFiles, siteScript } from '../../analyze/site-scripts.js';
 import { formatNumber } from '../../knowledge/model/format.js';
 import { hashId } from '../../knowledge/model/hash.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { SiteError } from '../../knowledge/site/parse.js';
 import type { History } from '../../knowledge/history/history.js';
 import { inputStreams } from '../../knowledge/model/streams.js';
@@ -17,7 +18,7 @@ import { siteStreams } from '../streams/site-streams.js';
 const ADMITTED = 'admitted-queries';
 const TRIAL_ROWS = 5000;
 const TRIALS = 4;
-const RECENT_MS = 3_600_000;
+const RECENT_MS = HOUR_MS;
 
 /** Rows a second: the best of a few commits of rows like samples, by the path that queries' rows take. */
 export async function measureWriteRate(db: Database): Promise<number> {

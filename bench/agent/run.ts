@@ -5,8 +5,9 @@ import { createServer } from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { freePort } from '../../execute/free-port.js';
 import { builtFile } from '../../knowledge/model/built-file.js';
-import { freePort, scratchFolder, usageOf } from '../headroom-process.js';
+import { scratchFolder, usageOf } from '../headroom-process.js';
 
 const { values } = parseArgs({ options: { seconds: { type: 'string', default: '120' } } });
 const seconds = Number(values.seconds);

@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import type { ClusterView } from '../../app/api/cluster-view.js';
 import { printRows } from '../../app/cli/output.js';
+import { freePort } from '../../execute/free-port.js';
 import { startNats, startPostgres, startTemporal } from '../backends.js';
-import { freePort, HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
+import { HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
 import { fleetSite } from '../healthy-fleet.js';
 import { sendFleet } from '../send-fleet.js';
 

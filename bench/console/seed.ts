@@ -2,9 +2,7 @@ import { setImmediate as pause } from 'node:timers/promises';
 import type { Batch } from '../../analyze/cql/batch.js';
 import {
   chunkOf,
-  DAY_MS,
   fineStepMs,
-  HOUR_MS,
   replaceChunks,
   shardOf,
   SHARDS,
@@ -13,6 +11,7 @@ import {
 } from '../../knowledge/history/chunks.js';
 import { rollUp } from '../../knowledge/history/rollup.js';
 import { storedStreams } from '../../knowledge/model/streams.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 import { atomically, openDatabase, storeIn } from '../../knowledge/store/database.js';
 import { INTERVAL_MS } from '../healthy-fleet.js';
 import { CAPACITY, type MadeService } from './fleet.js';

@@ -1,4 +1,5 @@
 import type { Batch } from '../../analyze/cql/batch.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 
 export const START = Date.UTC(2027, 0, 4);
 
@@ -108,10 +109,10 @@ export class SimulatedFleet {
     const codes = new Int32Array(size);
     let length = 0;
     for (let step = 0; step < steps; step++) {
-      const hours = ((this.time += stepMs) - START) / 3_600_000;
+      const hours = ((this.time += stepMs) - START) / HOUR_MS;
       const meanLoad = load(hours);
       for (let server = 0; server < this.names.length; server++) {
-        const sample = this.sample(server, meanLoad, stepMs / 86_400_000);
+        const sample = this.sample(server, meanLoad, stepMs / DAY_MS);
         fault?.(sample, server, hours);
         if (!sample.sent) continue;
         numbers.time[length] = this.time;

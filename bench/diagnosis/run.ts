@@ -4,6 +4,7 @@ import { Analyzer } from '../../analyze/analyzer.js';
 import { analyzePart } from '../../analyze/site.js';
 import { formatTable } from '../../app/cli/output.js';
 import type { Finding } from '../../knowledge/model/finding.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { parseSite } from '../../knowledge/site/parse.js';
 import { siteSource } from '../../knowledge/site/source.js';
 import { DESIGN, SimulatedFleet, START, type FleetOptions } from './fleet.js';
@@ -13,7 +14,6 @@ const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '1' }, seed: { type: 'string', default: '1' } },
 });
 const seed = Number(values.seed);
-const HOUR_MS = 3_600_000;
 const ALPHAS = [0.1, 0.025, 0.005];
 const WINDOWS = [5, 10, 20, 40, 100, 500];
 

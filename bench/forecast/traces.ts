@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { quantile } from 'simple-statistics';
 import { timesOf } from '../../knowledge/history/arrange.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { demandColumns, readAll } from '../../monitor/files/read.js';
-import { MINUTE_MS, type Demand } from '../../scenarios/backtest/demand.js';
+import type { Demand } from '../../scenarios/backtest/demand.js';
 
 export const PER_SERVER = 1000;
 const DAYS = 21;

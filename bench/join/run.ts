@@ -4,12 +4,13 @@ import { parseArgs } from 'node:util';
 import { sql } from 'kysely';
 import { Engine, SharedJoins, type IdRegistry } from '../../analyze/cql/index.js';
 import { printRows } from '../../app/cli/output.js';
+import { freePort } from '../../execute/free-port.js';
 import { atomically, isSqlite, openDatabase, storeIn, type Database } from '../../knowledge/store/database.js';
 import { JoinIds } from '../../knowledge/store/join-ids.js';
 import { migrate } from '../../knowledge/store/migrate.js';
 import { ensurePartitions, takePartition } from '../../knowledge/store/partitions.js';
 import { startPostgres } from '../backends.js';
-import { freePort, scratchFolder, usageOf } from '../headroom-process.js';
+import { scratchFolder, usageOf } from '../headroom-process.js';
 
 const { values } = parseArgs({
   options: {

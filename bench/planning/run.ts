@@ -6,6 +6,7 @@ import { noControls, type ServerChange } from '../../knowledge/model/controls.js
 import type { FindingKind } from '../../knowledge/model/finding.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { siteSource } from '../../knowledge/site/source.js';
 import { guardStep } from '../../plan/guards/step-guard.js';
 import { planOperation } from '../../plan/planner/planner.js';
@@ -37,7 +38,7 @@ operations:
 const site = parseWholeSite(siteSource('.', { 'site.yaml': text }));
 const states = Array.from(site.servers.keys(), (name, index): ServerState => {
   const isOn = index % 5 > 0;
-  const since = now - 3_600_000 - ((index * 7919) % 80_000) * 1000;
+  const since = now - HOUR_MS - ((index * 7919) % 80_000) * 1000;
   return {
     name,
     service: 'shop',

@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../../execute/free-port.js';
 import { exchange } from '../../monitor/http.js';
-import { freePort, HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
+import { HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
 import { serverName } from '../healthy-fleet.js';
 import { mappedSite, options, ROUND_MS, SAMPLES_A_REQUEST, SERIES, Shard, SLACK_MS } from './workload.js';
 

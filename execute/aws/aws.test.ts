@@ -1,11 +1,11 @@
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import * as contract from '../contract.fixture.js';
 import { driversIn, failureOf, shopOf, signal, standIn, target, targetOf } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 
 // The test's own clients are made before a driver is loaded.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';

@@ -4,11 +4,11 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { balancerContract, maintenanceContract } from '../contract.fixture.js';
 import { driversIn, failureOf, shopOf, signal, target, targetOf } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 import { holdRequest, startApp, testUnderTraffic, whoAnswers } from '../traffic.fixture.js';
 
 const [web1, web2] = [target('web1'), target('web2')];

@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { powerContract } from '../contract.fixture.js';
 import { driversIn, failureOf, linesOf, shopOf, signal, target } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 import { dcmiWatts } from './power.js';
 
 const web1 = target('web1');

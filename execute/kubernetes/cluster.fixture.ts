@@ -4,10 +4,10 @@ import https from 'node:https';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { selfSigned } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 
 export const clusterPrograms = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'openssl'];
 

@@ -2,11 +2,11 @@ import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, findProgram, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { balancerContract, maintenanceContract } from '../contract.fixture.js';
 import { driversIn, failureOf, signal, target, targetOf } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 import { startApp, testUnderTraffic, whoAnswers } from '../traffic.fixture.js';
 
 const [web1, web2] = [target('web1'), target('web2')];

@@ -3,9 +3,9 @@ import path from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { waitFor } from '../../testing/wait.js';
 import { driversIn, failureOf, linesOf, shopOf, signal, standIn, target } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 import { startOf } from '../process/table.js';
 
 const web1 = target('web1');

@@ -6,11 +6,11 @@ import { createServer } from 'node:net';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { waitFor } from '../../testing/wait.js';
 import { powerContract } from '../contract.fixture.js';
 import { driversIn, failureOf, shopOf, signal, target } from '../drivers.fixture.js';
+import { freePort } from '../free-port.js';
 
 const web1 = target('web1');
 

@@ -1,9 +1,10 @@
+import { DAY_MS } from '../model/time.js';
 import { calendarSettings, type CalendarSettings, type DayRange } from '../site/calendars.js';
 import type { Site } from '../site/schema.js';
 import type { SiteSource } from '../site/source.js';
 import { holidaySource, type HolidaySource } from './holidays.js';
 import { weekdayOf, yearOf, type WrittenTime } from './local-time.js';
-import { DAY_MS, Zone } from './zone.js';
+import { Zone } from './zone.js';
 
 export type DayKind = 'business' | 'weekend' | 'holiday';
 

@@ -3,11 +3,12 @@ import path from 'node:path';
 import type Holidays from 'date-holidays';
 import type ICAL from 'ical.js';
 import { formatNames } from '../model/format.js';
+import { DAY_MS } from '../model/time.js';
 import { messageOf, UserError } from '../model/user-error.js';
 import type { SiteSource } from '../site/source.js';
 import { suggest } from '../site/suggest.js';
 import { parseDay } from './local-time.js';
-import { DAY_MS, type Zone } from './zone.js';
+import type { Zone } from './zone.js';
 
 /** The holidays that begin in a year, by local day. */
 export type HolidaySource = (year: number) => Iterable<number>;

@@ -1,4 +1,4 @@
-import { DAY_MS } from './zone.js';
+import { DAY_MS } from '../model/time.js';
 
 export const weekdays = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'] as const;
 export type Weekday = (typeof weekdays)[number];

@@ -1,4 +1,4 @@
-export const DAY_MS = 86_400_000;
+import { DAY_MS } from '../model/time.js';
 
 /** A time zone. A "wall time" is what its clocks show, counted in milliseconds as if that were UTC. */
 export class Zone {

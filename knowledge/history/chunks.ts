@@ -28,8 +28,6 @@ type Tables = CursorTables & { chunks: ChunkRow & { id: Generated<number> } };
 export const historyTables = (db: Database): ReturnType<typeof db.withTables<Tables>> => db.withTables<Tables>();
 
 export const historyCursor = (partition: number): string => readerName('history', partition);
-export const HOUR_MS = 3_600_000;
-export const DAY_MS = 86_400_000;
 export const SHARDS = 64;
 /** Stands for the shard of a partition's loose chunks, which hold any key. */
 export const looseShard = (partition: number): number => -1 - partition;

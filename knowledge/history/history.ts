@@ -2,13 +2,14 @@ import { sql } from 'kysely';
 import { concatBatches, filterRows, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { LogRecord, StreamLog } from '../log/stream-log.js';
 import { isStored, storedStreams } from '../model/streams.js';
+import { HOUR_MS } from '../model/time.js';
 import { UserError } from '../model/user-error.js';
 import { suggest } from '../site/suggest.js';
 import { readCursor } from '../store/cursors.js';
 import type { Database } from '../store/database.js';
 import { listPartitions } from '../store/partitions.js';
 import { inTimeOrder, timesOf } from './arrange.js';
-import { looseShard, fineStepMs, historyCursor, historyTables, HOUR_MS, shardOf, SHARDS, type Tier } from './chunks.js';
+import { looseShard, fineStepMs, historyCursor, historyTables, shardOf, SHARDS, type Tier } from './chunks.js';
 import { decodeChunk } from './codec.js';
 import { rollUp } from './rollup.js';
 

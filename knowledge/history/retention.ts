@@ -1,7 +1,6 @@
 import { z } from 'zod';
+import { DAY_MS } from '../model/time.js';
 import { positiveDuration } from '../site/quantities.js';
-
-const DAY_MS = 86_400_000;
 
 /** How long history is kept. */
 export const retention = z

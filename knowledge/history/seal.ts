@@ -1,18 +1,9 @@
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { storedStreams } from '../model/streams.js';
+import { DAY_MS, HOUR_MS } from '../model/time.js';
 import { atomically, type Database } from '../store/database.js';
 import { inKeyOrder, splitBy, timesOf } from './arrange.js';
-import {
-  chunkOf,
-  DAY_MS,
-  fineStepMs,
-  historyTables,
-  HOUR_MS,
-  replaceChunks,
-  SHARDS,
-  type ChunkRow,
-  type Tier,
-} from './chunks.js';
+import { chunkOf, fineStepMs, historyTables, replaceChunks, SHARDS, type ChunkRow, type Tier } from './chunks.js';
 import { decodeChunk } from './codec.js';
 import type { Retention } from './retention.js';
 import { rollUp, roundMeans } from './rollup.js';

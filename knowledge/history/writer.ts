@@ -1,19 +1,11 @@
 import { concatBatches, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { StreamLog } from '../log/stream-log.js';
 import { isStored, storedStreams } from '../model/streams.js';
+import { DAY_MS } from '../model/time.js';
 import { moveCursor, readCursor } from '../store/cursors.js';
 import { atomically, type Database } from '../store/database.js';
 import { inKeyOrder, splitBy, timesOf } from './arrange.js';
-import {
-  looseShard,
-  chunkOf,
-  DAY_MS,
-  historyCursor,
-  historyTables,
-  replaceChunks,
-  shardOf,
-  type ChunkRow,
-} from './chunks.js';
+import { looseShard, chunkOf, historyCursor, historyTables, replaceChunks, shardOf, type ChunkRow } from './chunks.js';
 import { decodeChunk } from './codec.js';
 
 const FLUSH_ROWS = 300_000;

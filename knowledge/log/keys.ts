@@ -1,7 +1,8 @@
+import { DAY_MS } from '../model/time.js';
 import { inSlices, type Database } from '../store/database.js';
 import { joinSmallEntries, type Append, type AppendOutcome, type LogEntry } from './stream-log.js';
 
-const KEY_LIFETIME_MS = 86_400_000;
+const KEY_LIFETIME_MS = DAY_MS;
 
 export interface Claim {
   readonly key: string;

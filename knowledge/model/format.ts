@@ -1,3 +1,5 @@
+import { DAY_MS, HOUR_MS } from './time.js';
+
 const significant = (value: number): string => String(Number(value.toPrecision(3)));
 
 export const formatTime = (ms: number): string => new Date(ms).toISOString();
@@ -19,8 +21,8 @@ export function formatBytes(bytes: number): string {
 }
 
 const durationUnits = [
-  ['days', 86_400_000],
-  ['h', 3_600_000],
+  ['days', DAY_MS],
+  ['h', HOUR_MS],
   ['min', 60_000],
 ] as const;
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DAY_MS, HOUR_MS } from '../model/time.js';
 
 // Every YAML scalar reaches a schema as text, so `on`, `22:00` and `010` are never reinterpreted.
 
@@ -10,8 +11,8 @@ const durationUnits = new Map<string, number>(
     'ms millisecond milliseconds': 1,
     's sec secs second seconds': 1000,
     'm min mins minute minutes': 60_000,
-    'h hr hrs hour hours': 3_600_000,
-    'd day days': 86_400_000,
+    'h hr hrs hour hours': HOUR_MS,
+    'd day days': DAY_MS,
     'w week weeks': 604_800_000,
     'y year years': 31_536_000_000,
   }).flatMap(([names, ms]) => names.split(' ').map((name) => [name, ms] as const)),

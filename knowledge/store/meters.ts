@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { DAY_MS } from '../calendar/zone.js';
+import { DAY_MS } from '../model/time.js';
 import { inSlices, type Database } from './database.js';
 
 /** One server's meter readings on one UTC day, while it was on or while it was off. */

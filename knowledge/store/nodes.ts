@@ -1,4 +1,5 @@
 import type { NodeRole } from '../model/node-role.js';
+import { HOUR_MS } from '../model/time.js';
 import { storeTime, type Database } from './database.js';
 
 /** What a node says of itself. It informs people and evens out the partitions; nothing's safety rests on it. */
@@ -19,7 +20,7 @@ export interface StoredNode extends NodeReport {
 
 /** Less than a partition's heartbeat timeout, so that the others have made room by the time it is offered. */
 const LOST_AFTER_MS = 3500;
-const FORGOTTEN_AFTER_MS = 3_600_000;
+const FORGOTTEN_AFTER_MS = HOUR_MS;
 
 const tables = (db: Database) => db.withTables<{ nodes: { name: string; seen: number; body: string } }>();
 

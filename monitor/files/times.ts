@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { quote, RowFault } from './faults.js';
 
 export type DateOrder = 'day-first' | 'month-first';
@@ -11,7 +12,6 @@ export interface TimeStyle {
   readonly fromLocal?: (clock: number) => number;
 }
 
-const DAY_MS = 86_400_000;
 const LAST_TIME = Date.UTC(9999, 11, 31);
 
 export const epochUnits = {

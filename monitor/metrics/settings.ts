@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import * as q from '../../knowledge/site/quantities.js';
 import { secret, textOrSecret } from '../../knowledge/site/secret.js';
 
@@ -43,7 +44,7 @@ export type PrometheusConnection = z.output<typeof connection>;
 const mapping = z.strictObject({
   /** With it Headroom asks; without it Headroom waits for remote write or OTLP. */
   prometheus: z.union([url.transform((url): PrometheusConnection => ({ url })), connection]).optional(),
-  backfill: q.duration.default(28 * 86_400_000),
+  backfill: q.duration.default(28 * DAY_MS),
   /** What Prometheus takes a rate over. It must span two scrapes. */
   window: q.positiveDuration.default(120_000),
   server_label: z.string().optional(),

@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { rowsOf } from '../../analyze/cql/batch.js';
+import { freePort } from '../../execute/free-port.js';
 import { scratchFolder } from '../../testing/files.js';
-import { freePort } from '../../testing/ports.js';
 import { describeWith, startProgram } from '../../testing/programs.js';
 import { siteFrom } from '../../testing/site.js';
 import { emptyStore } from '../../testing/store.js';

@@ -1,4 +1,5 @@
 import { DictionaryBuilder } from '../../analyze/cql/batch.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import { coresOf, ServerDirectory, withoutPort } from '../metrics/directory.js';
 import { boundedClass, type Labels } from '../metrics/labels.js';
@@ -39,7 +40,7 @@ export class ServiceQuery {
   /** Over weeks, a point every minute or few is enough, and spares Prometheus. */
   stepFor(lengthMs: number): number {
     const minutes = Math.min(5, Math.ceil(this.directory().sizeOf(this.service.name) / 200) || 1);
-    return lengthMs <= 3_600_000 ? this.service.interval : Math.max(this.service.interval, minutes * 60_000);
+    return lengthMs <= HOUR_MS ? this.service.interval : Math.max(this.service.interval, minutes * 60_000);
   }
 
   /** The first part of a span, small enough for one query. Its times are multiples of the step. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { patterns, type Pattern } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import * as q from '../../knowledge/site/quantities.js';
 import { actions, flatten, identifier, selection, type DeclaredAction } from './actions.js';
 import { event, some, type OperationEvent } from './events.js';
@@ -7,8 +8,8 @@ import { event, some, type OperationEvent } from './events.js';
 const approvalTerms = z.strictObject({
   roles: some(z.enum(['approver', 'operator', 'admin'])).default(['approver']),
   count: q.positiveCount.default(1).describe('how many different people must approve'),
-  expires: q.positiveDuration.default(3_600_000),
-  ask: q.duration.default(3_600_000).describe('how long before a timer its plan asks'),
+  expires: q.positiveDuration.default(HOUR_MS),
+  ask: q.duration.default(HOUR_MS).describe('how long before a timer its plan asks'),
   remind: q.positiveDuration.optional().describe('how often to remind; once, half-way, unless given'),
   notify: some(q.name).default(['operators']),
   on_timeout: z.enum(['expire', 'approve']).default('expire'),

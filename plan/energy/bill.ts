@@ -1,10 +1,8 @@
 import { calendarOf, type Calendar } from '../../knowledge/calendar/calendar.js';
 import { parseClock } from '../../knowledge/calendar/local-time.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { kilowattHours } from '../../knowledge/energy/power-curve.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 import type { EnergySettings, EnergySite } from './site.js';
-
-export const HOUR_MS = 3_600_000;
 
 /** Rounds away the noise of long sums, and a negative zero. */
 export const rounded = (value: number, digits = 3): number => Number(value.toFixed(digits)) + 0;

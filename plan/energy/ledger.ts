@@ -3,10 +3,11 @@ import { formatDay } from '../../knowledge/calendar/local-time.js';
 import { Fleet, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { kilowattHours } from '../../knowledge/energy/power-curve.js';
 import { formatTime } from '../../knowledge/model/format.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { MeterDay } from '../../knowledge/store/meters.js';
 import type { ServerHistoryEntry } from '../../knowledge/store/servers.js';
 import type { PlanSite } from '../site.js';
-import { Bill, HOUR_MS, rounded } from './bill.js';
+import { Bill, rounded } from './bill.js';
 import { modeOf, PowerTally, type Mode } from './power-tally.js';
 
 /** Modelled from the site's watts, PUE included: `saved_kwh` is `off_kwh` less `boot_kwh` and `moved_kwh`. */

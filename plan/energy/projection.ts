@@ -1,12 +1,12 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import { formatCount, formatNames, formatTime } from '../../knowledge/model/format.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import { reachOf } from '../dsl/reach.js';
 import type { PlanService, PlanSite } from '../site.js';
 import { firings, lastFiring, timerOperations, type Firing } from '../timers/firings.js';
-import { Bill, HOUR_MS, rounded } from './bill.js';
+import { Bill, rounded } from './bill.js';
 import { alwaysOn, type PowerTally } from './power-tally.js';
 import { Rehearsal, restingState } from './rehearsal.js';
 import { checkSpan } from './span.js';

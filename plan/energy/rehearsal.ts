@@ -1,9 +1,9 @@
 import { Fleet, isServing, isStarting, type FleetServer } from '../../knowledge/cms/fleet.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { noControls, type OpenPlan, type ServerChange } from '../../knowledge/model/controls.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { Action, Plan, Step, Trigger } from '../../knowledge/model/plan.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { drainsToCancel, guardStep } from '../guards/step-guard.js';
 import { planOperation } from '../planner/planner.js';
 import { stateAfter } from '../planner/projection.js';

@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { formatTime } from '../../knowledge/model/format.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 
 const MAX_YEARS = 5;

@@ -1,11 +1,10 @@
 import { valueAt } from '../../analyze/cql/batch.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import type { History } from '../../knowledge/history/history.js';
+import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { readMeterDays } from '../../knowledge/store/meters.js';
 import { readServerHistory } from '../../knowledge/store/servers.js';
 import type { PlanSite } from '../site.js';
-import { HOUR_MS } from './bill.js';
 import { energyLedger, type EnergyLedger } from './ledger.js';
 import { checkSpan } from './span.js';
 

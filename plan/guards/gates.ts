@@ -1,6 +1,6 @@
 import { calendarOf } from '../../knowledge/calendar/calendar.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { formatTime } from '../../knowledge/model/format.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { FreezeWindow } from '../dsl/limits.js';
 import type { PlanSite } from '../site.js';
 import type { Situation } from '../situation.js';

@@ -2,13 +2,12 @@ import type { FleetServer } from '../../knowledge/cms/fleet.js';
 import { formatCount, formatDuration, formatTime } from '../../knowledge/model/format.js';
 import type { ServerChange } from '../../knowledge/model/controls.js';
 import type { Action } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { Amount } from '../dsl/actions.js';
 import type { PlanService } from '../site.js';
 import type { Situation } from '../situation.js';
 import type { Refusal } from './refusal.js';
 import type { Rivals } from './rivals.js';
-
-const HOUR_MS = 3_600_000;
 
 /** A share is rounded up, so that a small service can still be worked on; the floors keep it from zero. */
 export const serversIn = (amount: Amount, total: number): number =>

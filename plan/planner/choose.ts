@@ -2,6 +2,7 @@ import { inDependencyOrder } from '../../knowledge/cms/dependencies.js';
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { spreadForReserve } from '../../knowledge/cms/reserve.js';
 import { inStartOrder, inStopOrder, type Candidate } from '../../knowledge/energy/server-order.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { Target } from '../dsl/actions.js';
 import type { Direction, Refusal } from '../guards/refusal.js';
@@ -18,7 +19,7 @@ export interface Choice {
   admit(server: FleetServer, guard: ServiceGuard): Refusal | undefined;
 }
 
-const RECENT_FAILURE_MS = 3_600_000;
+const RECENT_FAILURE_MS = HOUR_MS;
 
 /** A count's value. Halves go the way that leaves more capacity, and NULL is a fault, never "all". */
 export function wholeNumber(draft: Draft, expression: string, round: (value: number) => number): number {

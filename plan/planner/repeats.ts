@@ -1,10 +1,11 @@
 import type { OpenPlan } from '../../knowledge/model/controls.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { untilAndWhy } from '../guards/gates.js';
 import type { Situation } from '../situation.js';
 import type { Given } from './scope.js';
 
-const REMEDY_REST_MS = 3_600_000;
+const REMEDY_REST_MS = HOUR_MS;
 
 /** Why this proposal is not to be made now: it was rejected, or it is open already. A person may always ask. */
 export function alreadyAnswered(

@@ -1,8 +1,8 @@
 import type { FleetServer } from '../../knowledge/cms/fleet.js';
 import type { Effect } from '../../knowledge/model/plan.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import type { PlanService } from '../site.js';
 
-const MINUTE_MS = 60_000;
 const USUAL_MS = 10 * MINUTE_MS;
 
 export const longestBoot = (service: PlanService, servers: readonly FleetServer[]): number =>

@@ -1,4 +1,4 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { isTimer, type TimerEvent } from '../dsl/events.js';
 import { reachOf } from '../dsl/reach.js';

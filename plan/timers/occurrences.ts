@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Cron } from 'croner';
 import { calendarOf, type Calendar } from '../../knowledge/calendar/calendar.js';
 import { weekdayOf } from '../../knowledge/calendar/local-time.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Site } from '../../knowledge/site/schema.js';
 import type { DayRule, TimerEvent } from '../dsl/events.js';
 

@@ -1,6 +1,7 @@
 import { formatCount, formatNumber, formatTime } from '../../knowledge/model/format.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { rounded } from '../../plan/energy/bill.js';
-import { MINUTE_MS, peakMinute } from './demand.js';
+import { peakMinute } from './demand.js';
 import { replayPolicy } from './policies.js';
 import { DEFAULT_TARGET, policyNames, type PolicyName } from './policy-names.js';
 import type { Replay } from './replay.js';

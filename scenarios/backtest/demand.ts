@@ -1,7 +1,7 @@
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { checkSpan } from '../../plan/energy/span.js';
 
-export const MINUTE_MS = 60_000;
 /** A row never stands for longer than this. */
 const LONGEST_ROW_MINUTES = 1440;
 

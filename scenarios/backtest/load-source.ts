@@ -5,9 +5,10 @@ import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import type { History } from '../../knowledge/history/history.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { demandByMinute, MINUTE_MS, type LoadRows } from './demand.js';
+import { demandByMinute, type LoadRows } from './demand.js';
 import { serviceOf, Trial, type WhatIf, type WholeService } from './trial.js';
 
 export interface RecordedLoad extends LoadRows {

@@ -1,6 +1,7 @@
 import { breakEvenMs } from '../../knowledge/energy/power-curve.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { dpm, hpa, targetTracking, type Scaler } from './baselines.js';
-import { MINUTE_MS, peakMinute } from './demand.js';
+import { peakMinute } from './demand.js';
 import type { PolicyName } from './policy-names.js';
 import { replayCounts, type Replay } from './replay.js';
 import { operationsOn, replayOperations } from './replay-operations.js';

@@ -2,12 +2,12 @@ import { supplyOf } from '../../analyze/capacity/forecast/supply.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { isTimer } from '../../plan/dsl/events.js';
 import { declaredFleet, reachOf } from '../../plan/dsl/reach.js';
 import { Rehearsal, restingState } from '../../plan/energy/rehearsal.js';
 import { operationsFor } from '../../plan/planner/triggers.js';
 import { firings } from '../../plan/timers/firings.js';
-import { MINUTE_MS } from './demand.js';
 import { Replay } from './replay.js';
 import type { Trial } from './trial.js';
 

@@ -1,6 +1,6 @@
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { Bill } from '../../plan/energy/bill.js';
 import { PowerTally, type Mode } from '../../plan/energy/power-tally.js';
-import { MINUTE_MS } from './demand.js';
 import type { Trial } from './trial.js';
 
 /** What one policy did in each minute, and what that came to. */

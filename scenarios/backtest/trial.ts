@@ -2,13 +2,14 @@ import { NeedPolicy } from '../../analyze/capacity/forecast/need-policy.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import { serversWanted, spreadForReserve } from '../../knowledge/cms/reserve.js';
 import { inStartOrder } from '../../knowledge/energy/server-order.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { MAX_SERVERS } from '../../knowledge/site/ranges.js';
 import type { Hardware } from '../../knowledge/site/schema.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import type { Machine } from '../../plan/energy/power-tally.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { MINUTE_MS, type Demand } from './demand.js';
+import type { Demand } from './demand.js';
 
 export type WholeService = NonNullable<ReturnType<WholeSite['services']['get']>>;
 

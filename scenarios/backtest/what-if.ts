@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../knowledge/model/time.js';
 import * as q from '../../knowledge/site/quantities.js';
 
 /** A percentage that may be negative or above 100, as a share. */
@@ -10,7 +11,7 @@ const change = q.scalar('a change above -100%', '40% or -10%', (text) => {
 export const whatIfValues = {
   unserved: q.share,
   reserve: q.count,
-  boot: q.duration.refine((ms) => ms <= 86_400_000, 'a boot takes at most a day; write it like 5m'),
+  boot: q.duration.refine((ms) => ms <= DAY_MS, 'a boot takes at most a day; write it like 5m'),
   capacity: q.positive,
   target: q.share.refine((share) => share >= 0.01, 'a target is at least 1%; write it like 70%'),
   growth: change,

@@ -1,8 +1,9 @@
 import { formatNames, formatTime } from '../../knowledge/model/format.js';
+import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { demandByMinute, MINUTE_MS } from '../backtest/demand.js';
+import { demandByMinute } from '../backtest/demand.js';
 import { capacityPerServerOf, type LoadSource } from '../backtest/load-source.js';
 import { serviceOf } from '../backtest/trial.js';
 import { reviewService, type ReviewWhatIf, type ServiceReview } from './service-review.js';

@@ -8,13 +8,13 @@ import {
   type PeakRange,
 } from '../../analyze/capacity/forecast/growth.js';
 import { formatDay } from '../../knowledge/calendar/local-time.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { Fleet, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { CapacityTally, serversWanted } from '../../knowledge/cms/reserve.js';
 import { formatCount, formatTime } from '../../knowledge/model/format.js';
+import { DAY_MS, MINUTE_MS } from '../../knowledge/model/time.js';
 import { rounded } from '../../plan/energy/bill.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { MINUTE_MS, peakMinute, type Demand } from '../backtest/demand.js';
+import { peakMinute, type Demand } from '../backtest/demand.js';
 import { replayCounts } from '../backtest/replay.js';
 import { Trial, type WholeService } from '../backtest/trial.js';
 

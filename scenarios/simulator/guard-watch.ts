@@ -2,9 +2,8 @@ import type { Attempt, World } from '../../execute/simulated/world.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-
-const HOUR_MS = 3_600_000;
 
 /**
  * Judges every removal and every start against the simulated world. It shares no code with the guards, and counts in

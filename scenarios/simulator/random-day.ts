@@ -1,12 +1,12 @@
 import { SimulatedDrivers } from '../../execute/simulated/simulated-drivers.js';
 import type { Mishap } from '../../execute/simulated/world.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { Fleet, isServing, isStarting } from '../../knowledge/cms/fleet.js';
 import { serversWanted } from '../../knowledge/cms/reserve.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { PlanRecord } from '../../knowledge/model/plan-record.js';
 import type { Step } from '../../knowledge/model/plan.js';
+import { DAY_MS, MINUTE_MS } from '../../knowledge/model/time.js';
 import { LocalLoop } from '../../workflows/loop/local-loop.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { GuardWatch } from './guard-watch.js';
@@ -16,7 +16,6 @@ import { approveFully, tester, waitingPlans } from './simulation.js';
 
 const START = Date.UTC(2027, 0, 18);
 const TICK_MS = 300_000;
-const MINUTE_MS = 60_000;
 const mishaps: readonly Mishap[] = ['unavailable', 'failed', 'timeout', 'refused', 'lost-reply', 'ignored'];
 
 const isShortAbsence = (step: Step): boolean =>

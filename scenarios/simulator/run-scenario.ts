@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { batchFromRows, type Batch } from '../../analyze/cql/batch.js';
 import { calendarOf } from '../../knowledge/calendar/calendar.js';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { PlacedFault } from '../../knowledge/site/documents.js';
 import type { SitePath } from '../../knowledge/site/schema.js';

@@ -1,8 +1,8 @@
 import type { Row } from '../../analyze/cql/batch.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { Service } from '../../knowledge/site/schema.js';
 import { Random } from './random.js';
 
-const HOUR_MS = 3_600_000;
 const NOISE = 0.02;
 const USUAL_CAPACITY = 100;
 

@@ -3,6 +3,7 @@ import type { Finding } from '../../knowledge/model/finding.js';
 import { formatCount, formatNames, formatTime } from '../../knowledge/model/format.js';
 import { isOpen, type PlanRecord } from '../../knowledge/model/plan-record.js';
 import type { Plan } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { reviewWaitingPlan } from '../../plan/planner/review.js';
 import { setControls } from './controls.js';
@@ -12,7 +13,7 @@ import { HEADROOM, type Desk } from './loop.js';
 import { noticeOfPlan } from './notices.js';
 import { awaitsEarlierTimer, ORDER_POLL_MS } from './timer-order.js';
 
-const DEFAULT_QUIET_MS = 3_600_000;
+const DEFAULT_QUIET_MS = HOUR_MS;
 /** A plan that needs no approval is looked at again only if it has lain this long. */
 const FRESH_PLAN_MS = 60_000;
 

@@ -1,7 +1,7 @@
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import { Fleet } from '../../knowledge/cms/fleet.js';
 import type { ServerChange } from '../../knowledge/model/controls.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Site } from '../../knowledge/site/schema.js';
 import type { Records } from './records.js';
 

@@ -1,4 +1,5 @@
 import { DriverError } from '../../execute/driver-error.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import { recordAudit } from '../../knowledge/store/audit.js';
 import type { Database } from '../../knowledge/store/database.js';
@@ -6,7 +7,7 @@ import { readOutbox, removeFromOutbox, type OutboxItem } from '../../knowledge/s
 import { HEADROOM, type LoopPorts } from './loop.js';
 import type { Messages } from './records.js';
 
-const GIVE_UP_MS = 86_400_000;
+const GIVE_UP_MS = DAY_MS;
 const FIRST_RETRY_MS = 1000;
 const SLOWEST_RETRY_MS = 300_000;
 /** So many that a notifier with a day's backlog does not hide the others' notices. */

@@ -1,9 +1,10 @@
 import type { Plan, Trigger } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { Desk } from './loop.js';
 
 const FIRST_REST_MS = 60_000;
 const LONGEST_REST_MS = 1_800_000;
-const FORGIVEN_MS = 6 * 3_600_000;
+const FORGIVEN_MS = 6 * HOUR_MS;
 
 // By operation and service, since a shrink that is put back closes its finding and opens another.
 const keyOf = (operation: string, trigger: Trigger): string =>

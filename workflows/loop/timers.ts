@@ -1,6 +1,7 @@
 import { hashId } from '../../knowledge/model/hash.js';
 import { isOpen } from '../../knowledge/model/plan-record.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
+import { HOUR_MS } from '../../knowledge/model/time.js';
 import { askAheadMs, lastFiring, nextFiring, overtakenBy, timerOperations } from '../../plan/timers/firings.js';
 import { repeatsTheLast } from './follow-ups.js';
 import type { Wait } from './interpreter.js';
@@ -11,7 +12,7 @@ import { restsUntil } from './setbacks.js';
 import { awaitsEarlierTimer, ORDER_POLL_MS } from './timer-order.js';
 
 const RETRY_MS = 60_000;
-const LONGEST_SLEEP_MS = 6 * 3_600_000;
+const LONGEST_SLEEP_MS = 6 * HOUR_MS;
 
 interface Timer {
   readonly operation: string;

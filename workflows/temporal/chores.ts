@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { DAY_MS } from '../../knowledge/calendar/zone.js';
 import type { FindingEvent } from '../../knowledge/model/finding.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
+import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { FINDING_TOPIC } from '../../knowledge/store/findings.js';
 import { forgetMeterDaysBefore } from '../../knowledge/store/meters.js';

@@ -1,9 +1,8 @@
 import type { ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../../execute/free-port.js';
 import { spawnTied } from '../../execute/lifeline.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
@@ -27,14 +26,6 @@ const dynamicConfig = {
 export interface EmbeddedServer {
   readonly address: string;
   stop(): Promise<void>;
-}
-
-async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, HOST);
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await new Promise((resolve) => probe.close(resolve));
-  return port;
 }
 
 function launch(binary: string, database: string, port: number): ChildProcess {

@@ -1,5 +1,6 @@
 import type { Finding } from '../../../knowledge/model/finding.js';
 import { formatBytes, formatDuration, formatNumber, formatTime } from '../../../knowledge/model/format.js';
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { memoryLimit, type Costed } from '../designs.js';
 import { TREND_SPAN } from '../queries.js';
 import type { Health } from '../results.js';
@@ -10,7 +11,7 @@ const RELEARNING_SAMPLES = 2500;
 /** Use that follows load is extrapolated only from this share of the limit on. */
 const NEAR_LIMIT = 0.85;
 const SUSPECT = 0.25;
-const TEN_YEARS_MS = 3650 * 86_400_000;
+const TEN_YEARS_MS = 3650 * DAY_MS;
 
 /** Milliseconds until a limit is reached. */
 interface Runway {

@@ -1,6 +1,7 @@
 import { calendarOf, type Calendar } from '../../../knowledge/calendar/calendar.js';
 import { formatCount, formatNumber } from '../../../knowledge/model/format.js';
 import type { Need } from '../../../knowledge/model/need.js';
+import { MINUTE_MS } from '../../../knowledge/model/time.js';
 import type { Site } from '../../../knowledge/site/schema.js';
 import { announcedLoad, eventsOf, isDuringEvent, type AnnouncedEvent } from './announced-events.js';
 import {
@@ -17,7 +18,6 @@ import { isTrained, newForecaster, takeStep, type Forecaster, type StepContext }
 import { gapOf, type Gap } from './gap.js';
 import { forEachStep } from './past-steps.js';
 import { addSample, newRecentLoad, sustainedLoad, trackPeak, type RecentLoad } from './recent-load.js';
-import { MINUTE_MS } from './seasons.js';
 import type { ForecastService } from './site.js';
 import type { Supply } from './supply.js';
 

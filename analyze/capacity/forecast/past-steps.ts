@@ -1,5 +1,7 @@
+import { HOUR_MS } from '../../../knowledge/model/time.js';
+
 /** History with points further apart than this has a gap there. */
-const COARSEST_MS = 3_600_000;
+const COARSEST_MS = HOUR_MS;
 
 /** Gives the peak of each step of a history in time order. Steps between coarse points are filled in along a line. */
 export function forEachStep(

@@ -1,7 +1,7 @@
 import type { Calendar } from '../../../knowledge/calendar/calendar.js';
+import { MINUTE_MS } from '../../../knowledge/model/time.js';
 import { addToCycle, cycleAt, newCycle, type Cycle } from './cycle.js';
 
-export const MINUTE_MS = 60_000;
 const DAY = 1440;
 const WEEK = 7 * DAY;
 // Holidays are an eighth day, so that a holiday Monday neither learns from nor teaches the other Mondays.

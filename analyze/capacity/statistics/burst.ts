@@ -1,7 +1,7 @@
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { record } from './record.js';
 
 export const LONGEST_BURST_MS = 60_000;
-const DAY_MS = 86_400_000;
 /** After this many in a day, bursts are the server's habit, and only a much taller one is news. */
 const HABIT = 3;
 

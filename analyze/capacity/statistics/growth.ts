@@ -1,6 +1,6 @@
+import { HOUR_MS } from '../../../knowledge/model/time.js';
 import type { Series, Trend } from './series.js';
 
-const HOUR_MS = 3_600_000;
 /** A warm-up is given this long, in whichever is shorter. */
 const PATIENCE = { ms: 3 * HOUR_MS, samples: 1080 };
 /** With no load to explain it, growth must outlast the rising half of a day. */

@@ -1,3 +1,4 @@
+import { HOUR_MS } from '../../../knowledge/model/time.js';
 import { Baseline } from './baseline.js';
 import { Cadence } from './cadence.js';
 import { lastingGrowth, neutralCost, runawayGrowth } from './growth.js';
@@ -345,7 +346,7 @@ export class LeakTracker extends Fields {
     if (gradual < Math.max(LEAST_BYTES, share * usual, 1.3 * this.excursion, sawtooth.step / 2)) return false;
     if (samples < 15 + 25 * Math.max(0, 1 - gradual / (0.25 * usual))) return false;
     // With no load to go by, anything slower may be the morning.
-    if (!this.hasLoad && slope * 3_600_000 < 0.15 * usual) return false;
+    if (!this.hasLoad && slope * HOUR_MS < 0.15 * usual) return false;
     // The first tooth of all looks like a leak, until it is taller than any design allows for.
     const youth = sawtooth.isPresent || this.hasLeaked ? 0 : clamp(1.5 - (this.age - this.samples) / 200, 0, 1);
     const designed = (design.idle + design.cost * load) * (1 + 0.4 * youth);

@@ -1,7 +1,8 @@
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { record } from './record.js';
 
 const SLOTS = 16;
-const LONGEST_SPAN_MS = 16 * 86_400_000;
+const LONGEST_SPAN_MS = 16 * DAY_MS;
 const Fields = record('length', 'stride', 'pending');
 
 export interface Trend {

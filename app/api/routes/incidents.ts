@@ -3,6 +3,7 @@ import { LEAD_STEPS, Signature } from '../../../analyze/incidents/resemblance.js
 import { toCurves } from '../../../analyze/incidents/steps.js';
 import { formatDuration, formatTime } from '../../../knowledge/model/format.js';
 import type { CurveMeasure, Curves, Incident } from '../../../knowledge/model/incident.js';
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { positiveDuration } from '../../../knowledge/site/quantities.js';
 import { recordAudit } from '../../../knowledge/store/audit.js';
@@ -37,7 +38,7 @@ export interface Resemblance {
 }
 
 const MOST_A_SERVICE = 100;
-const LONGEST_LEAD_MS = 2 * 86_400_000;
+const LONGEST_LEAD_MS = 2 * DAY_MS;
 
 const viewOf = (incident: Incident): IncidentView => ({
   id: incident.id,

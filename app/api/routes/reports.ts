@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DAY_MS } from '../../../knowledge/calendar/zone.js';
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { checkSpan } from '../../../plan/energy/span.js';
 import { policyNames } from '../../../scenarios/backtest/policy-names.js';
 import { whatIfValues } from '../../../scenarios/backtest/what-if.js';

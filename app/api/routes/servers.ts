@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { isServing, type FleetServer } from '../../../knowledge/cms/fleet.js';
 import { formatTime } from '../../../knowledge/model/format.js';
 import type { ServerState } from '../../../knowledge/model/server-state.js';
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { readServerHistory, type ServerHistoryEntry } from '../../../knowledge/store/servers.js';
 import { requireService } from '../../../workflows/loop/controls.js';
 import { defineRoute, pageOf, pageQuery, timeParameter, type Page } from '../route.js';
 
-const WEEK_MS = 7 * 86_400_000;
+const WEEK_MS = 7 * DAY_MS;
 
 export interface ServerView extends Omit<ServerState, 'since'>, Pick<FleetServer, 'labels' | 'protected'> {
   readonly serving: boolean;

@@ -4,6 +4,7 @@ import { timesOf } from '../../../knowledge/history/arrange.js';
 import type { History, HistoryQuery } from '../../../knowledge/history/history.js';
 import { formatTime } from '../../../knowledge/model/format.js';
 import { isSiteStream } from '../../../knowledge/model/streams.js';
+import { HOUR_MS } from '../../../knowledge/model/time.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { positiveDuration } from '../../../knowledge/site/quantities.js';
 import { siteStreams, storedNameOf } from '../../streams/site-streams.js';
@@ -12,7 +13,7 @@ import { defineRoute, timeParameter } from '../route.js';
 import { streamText } from '../stream-text.js';
 
 const ROWS_A_PIECE = 2000;
-const DEFAULT_SPAN_MS = 3_600_000;
+const DEFAULT_SPAN_MS = HOUR_MS;
 
 async function* jsonLines(history: History, query: HistoryQuery): AsyncGenerator<string> {
   for await (const batch of history.read(query)) {
