@@ -13,6 +13,8 @@ const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 if (existsSync(DEBIAN_POSTGRES))
   process.env.PATH += path.delimiter + path.join(DEBIAN_POSTGRES, readdirSync(DEBIAN_POSTGRES).at(-1)!, 'bin');
 
+const START_ATTEMPTS = 3;
+
 export interface Backend {
   pid(): number;
   start(): Promise<void>;
@@ -27,19 +29,24 @@ async function startBackend(
 ): Promise<Backend> {
   let child: ChildProcess;
   const kill = (): boolean => child.kill(options.killSignal ?? 'SIGKILL');
+  const answers = (): Promise<boolean> =>
+    probe().then(
+      () => true,
+      () => false,
+    );
   const backend: Backend = {
     pid: () => child.pid!,
     async start() {
       let output = '';
-      child = spawn(program!, args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
-      child.stderr!.on('data', (chunk) => (output = (output + chunk).slice(-4000)));
-      const answers = (): Promise<boolean> =>
-        probe().then(
-          () => true,
-          () => false,
-        );
-      for (const deadline = Date.now() + 120_000; !(await answers()); await sleep(100))
-        if (child.exitCode !== null || Date.now() > deadline) throw new Error(`${program} did not start: ${output}`);
+      // Temporal picks further ports by itself, and ends if one is taken meanwhile.
+      for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
+        child = spawn(program!, args, { ...options, stdio: ['ignore', 'ignore', 'pipe'] });
+        child.stderr!.on('data', (chunk) => (output = (output + chunk).slice(-4000)));
+        for (const deadline = Date.now() + 120_000; child.exitCode === null && Date.now() < deadline; await sleep(100))
+          if (await answers()) return;
+        await backend.stop();
+      }
+      throw new Error(`${program} did not start: ${output}`);
     },
     stop: async () => void (kill() && (await once(child, 'exit'))),
   };
@@ -66,19 +73,7 @@ export async function startPostgres(
     await client.connect();
     await client.query(statement).finally(() => client.end());
   }
-  const command = [
-    'postgres',
-    '-D',
-    folder,
-    '-p',
-    String(port),
-    '-h',
-    '127.0.0.1',
-    '-k',
-    '',
-    '-c',
-    'max_connections=200',
-  ];
+  const command = ['postgres', '-D', folder, '-p', String(port), '-h', '127.0.0.1', '-k', '', '-N', '200'];
   let databases = 0;
   return {
     ...(await startBackend(command, () => run('select 1'), { ...user, cwd: folder, killSignal: 'SIGQUIT' })),
@@ -92,18 +87,8 @@ export async function startPostgres(
 
 export async function startNats(folder: string, port: number): Promise<Backend & { url: string }> {
   const command = [
-    'nats-server',
-    '--jetstream',
-    '--store_dir',
-    folder,
-    '--addr',
-    '127.0.0.1',
-    '--port',
-    String(port),
-    '--user',
-    'headroom',
-    '--pass',
-    'p@ss',
+    ...['nats-server', '--jetstream', '--store_dir', folder, '--addr', '127.0.0.1', '--port', String(port)],
+    ...['--user', 'headroom', '--pass', 'p@ss'],
   ];
   async function accepts(): Promise<void> {
     const socket = connect(port, '127.0.0.1');
@@ -113,18 +98,12 @@ export async function startNats(folder: string, port: number): Promise<Backend &
   return { ...(await startBackend(command, accepts)), url: `nats://headroom:p%40ss@127.0.0.1:${port}` };
 }
 
-/** `namespaces` are made besides `default`. */
-export async function startTemporal(
-  folder: string,
-  port: number,
-  namespaces: readonly string[] = [],
-): Promise<Backend & { address: string }> {
+export async function startTemporal(folder: string, port: number): Promise<Backend & { address: string }> {
   const address = `127.0.0.1:${port}`;
   const command = [
     ...['temporal', 'server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)],
     ...['--db-filename', path.join(folder, 'temporal.db'), '--sqlite-pragma', 'journal_mode=WAL'],
     ...['--dynamic-config-value', 'frontend.enableServerVersionCheck=false', '--log-level', 'error'],
-    ...namespaces.flatMap((namespace) => ['--namespace', namespace]),
   ];
   const answers = async (): Promise<void> => (await connectToTemporal({ address })).client.connection.close();
   return { ...(await startBackend(command, answers)), address };

@@ -15,8 +15,8 @@ export interface Situation {
   readonly controls: Controls;
   readonly activity: Activity;
   readonly now: number;
-  /** The listed server that Headroom itself runs on, which is never powered off. */
-  readonly ownHost?: string;
+  /** The listed servers that Headroom's nodes run on, which are never powered off. */
+  readonly ownHosts?: readonly string[];
   /** The drivers are simulated, so every server can be switched and no service is in shadow. */
   readonly simulated?: boolean;
 }

@@ -8,7 +8,7 @@ import { waitFor } from './wait.js';
 /** A real `headroom up` on loopback. `site` is a folder, or files by name. Call `stop()` when done. */
 export async function startHeadroom(site, { args = [], env = {}, data = scratchFolder(), port = undefined } = {}) {
   const folder = typeof site === 'string' ? site : scratchFolder(site);
-  const token = randomBytes(24).toString('hex');
+  const token = env.HEADROOM_ADMIN_TOKEN ?? randomBytes(24).toString('hex');
   port ??= await freePort();
   const url = `http://127.0.0.1:${port}`;
   let running;

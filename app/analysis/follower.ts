@@ -5,9 +5,10 @@ import type { Finding } from '../../knowledge/model/finding.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import { moveCursor, readCursor, readerName } from '../../knowledge/store/cursors.js';
-import { atomically, type Database } from '../../knowledge/store/database.js';
+import { atomically, exclusively, type Database } from '../../knowledge/store/database.js';
 import { listFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
+import { takeMovedFindings } from '../cluster/moved-findings.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth, type SetAside } from './health.js';
 import { PendingOutputs } from './pending-outputs.js';
 import type { Ledger, Processor, ProcessorKind, Surroundings } from './processor.js';
@@ -147,7 +148,8 @@ export class Follower<P extends Processor> {
     const { position } = timeline.state;
     const wasInDoubt = this.isInDoubt;
     this.isInDoubt = true;
-    await atomically(this.deps.db, async (db) => {
+    // The lock makes a retry wait for a commit that is still on its way.
+    await exclusively(this.deps.db, reader, async (db) => {
       if (!wasInDoubt || (await this.readStored(db)) < position) await pending.write(db, reader, partition);
       await kind.ledger?.write(db);
       await saveSnapshot(db, `stored/${reader}`, position);
@@ -239,9 +241,11 @@ export class Follower<P extends Processor> {
   /** A new processor learns from history, raising nothing, and takes over the open findings. */
   private async rebuild(): Promise<void> {
     const { kind, pending, timeline } = this;
-    const { db, log } = this.deps;
+    const { db, log, partition } = this.deps;
     const { watermark } = timeline.state;
-    const open = timeline.processor ? [...pending.open.values()] : await this.storedFindings();
+    const moved = await takeMovedFindings(db, timeline.layout, kind.name, partition);
+    const stored = await this.storedFindings();
+    const open = timeline.processor ? [...pending.open.values(), ...stored.filter(({ id }) => moved.has(id))] : stored;
     const wasMuted = pending.muted;
     pending.muted = true;
     const processor = kind.create(timeline.site!, pending.outputs, { open });

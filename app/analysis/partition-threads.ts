@@ -1,9 +1,9 @@
 import { messageOf } from '../../knowledge/model/user-error.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
-import { readerName, removeCursor } from '../../knowledge/store/cursors.js';
+import { moveCursor, readCursor, readerName, removeCursor } from '../../knowledge/store/cursors.js';
 import { atomically, openDatabase, type Database } from '../../knowledge/store/database.js';
 import { listFindings, recordFindings } from '../../knowledge/store/findings.js';
-import { removeSnapshot } from '../../knowledge/store/snapshots.js';
+import { readSnapshot, removeSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS, SITE_QUERIES } from './health.js';
 import { hasOwnQueries } from './site-statements.js';
 import { Supervisor, type SupervisedThread, type SupervisorDependencies } from './supervisor.js';
@@ -36,6 +36,18 @@ function retireQueries(store: Database, partition: number): Promise<void> {
     // How far its outputs are stored stays known, so that a later reader does not store them again.
     for (const name of [reader, `checkpoint/${reader}`]) await removeSnapshot(db, name);
   });
+}
+
+/**
+ * Gives the queries of a new partition an empty checkpoint. Without one they begin at that of Headroom's own analysis,
+ * which may be past the first rows by then.
+ */
+export async function prepareReaders(db: Database, source: SiteSource, partition: number): Promise<void> {
+  const reader = readerName(SITE_QUERIES, partition);
+  const isNew = (await readCursor(db, readerName(ANALYSIS, partition))) === 0;
+  if (!isNew || !hasOwnQueries(source) || (await readSnapshot(db, `checkpoint/${reader}`))) return;
+  await saveSnapshot(db, `checkpoint/${reader}`, {});
+  await moveCursor(db, reader, 0);
 }
 
 /** One partition's analysis: a thread for Headroom's own, and another while the site has queries of its own. */

@@ -80,12 +80,16 @@ export class Timeline {
     return this.site !== undefined && (!this.processor || received - backfilled >= BACKFILL_SETTLES_MS);
   }
 
+  get layout(): Layout {
+    return this.whole!.layout;
+  }
+
   ownStates(): ServerState[] {
     return [...this.state.servers.values()].filter((state) => this.isOwn(state));
   }
 
   ownRows(stream: string, batch: Batch): Batch | undefined {
-    return this.whole!.layout.split(stream, batch).get(this.setting.partition);
+    return this.layout.split(stream, batch).get(this.setting.partition);
   }
 
   /** Goes on with a processor that was built from history up to the watermark. */
@@ -157,8 +161,9 @@ export class Timeline {
     );
     const hasMovedIn = (service: string): boolean =>
       this.isOwn({ service }) && earlier.layout.ofService(service) !== setting.partition;
+    // At once, since the former partition still analyses the rows after the watermark that it has had.
     if ([...earlier.site.services.keys()].some((name) => site.services.has(name) && hasMovedIn(name)))
-      state.backfilled = state.received;
+      state.backfilled = state.received - BACKFILL_SETTLES_MS;
   }
 
   private noteBackfill(batch: Batch): void {

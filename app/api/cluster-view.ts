@@ -2,6 +2,8 @@ export interface NodeView {
   readonly name: string;
   /** Of `api`, `analyzer` and `worker`. */
   readonly roles: readonly string[];
+  /** The listed server that it runs on, which is never powered off. */
+  readonly host: string | null;
   /** `lost` has not reported for a few seconds. A node that was stopped is not listed. */
   readonly state: 'ready' | 'not-ready' | 'lost';
   readonly faults: readonly string[];

@@ -54,11 +54,9 @@ async function copyTable(from: Database, to: Database, table: string): Promise<n
 
 /** Each open finding passes to the partition that will see its fault, so that it is not announced again. */
 async function handOverFindings(db: Database, layout: Layout): Promise<void> {
-  for (const { id, kind, service, server, source } of await listFindings(db, { state: 'open' })) {
-    const subject = server ?? source;
-    const partition =
-      service !== undefined ? layout.ofService(service) : subject !== undefined ? layout.ofServer(subject) : 0;
-    await markFinding(db, id, { owner: readerName(kind === 'query' ? SITE_QUERIES : ANALYSIS, partition) });
+  for (const finding of await listFindings(db, { state: 'open' })) {
+    const reader = finding.kind === 'query' ? SITE_QUERIES : ANALYSIS;
+    await markFinding(db, finding.id, { owner: readerName(reader, layout.ofFinding(finding) ?? 0) });
   }
 }
 

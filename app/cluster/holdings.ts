@@ -1,9 +1,9 @@
 import { EventEmitter, once } from 'node:events';
 import type { Logger } from '../../knowledge/model/logger.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
-import type { Database, StoreLocation } from '../../knowledge/store/database.js';
+import { atomically, type Database, type StoreLocation } from '../../knowledge/store/database.js';
 import { readPartitions, releasePartition, takePartition, type Tenure } from '../../knowledge/store/partitions.js';
-import { PartitionThreads } from '../analysis/partition-threads.js';
+import { PartitionThreads, prepareReaders } from '../analysis/partition-threads.js';
 
 export interface HoldingsDependencies {
   readonly db: Database;
@@ -59,7 +59,11 @@ export class Holdings {
       if (this.has(partition)) return true;
       if (this.isStopped || this.held.size >= this.quota) return false;
       const { db, node, logger } = this.deps;
-      const tenure = await takePartition(db, partition, node);
+      const tenure = await atomically(db, async (transaction) => {
+        const taken = await takePartition(transaction, partition, node);
+        await prepareReaders(transaction, this.deps.source(), partition);
+        return taken;
+      });
       this.held.set(partition, { tenure, threads: new PartitionThreads(this.deps.source(), { ...this.deps, tenure }) });
       if ('url' in this.deps.store) logger.info({ ...tenure }, 'This node has taken a partition');
       this.events.emit('change');

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { concatBatches, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import { splitBy } from '../../knowledge/history/arrange.js';
 import type { LogEntry, Router } from '../../knowledge/log/stream-log.js';
-import { hashId } from '../../knowledge/model/hash.js';
+import type { Finding } from '../../knowledge/model/finding.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import { isSiteStream, storedStreams } from '../../knowledge/model/streams.js';
 import type { Site } from '../../knowledge/site/schema.js';
@@ -23,10 +23,18 @@ function groupsOf(site: Site): Map<string, string> {
   return groups;
 }
 
-/** Rendezvous hashing: a new partition takes its share from each of the others, and nothing else moves. */
-function partitionOfGroup(group: string, count: number): number {
-  const scores = Array.from({ length: count }, (_, partition) => hashId(group, partition));
-  return scores.indexOf(scores.reduce((best, score) => (score > best ? score : best)));
+/** Jump consistent hashing: a new partition takes its share from each of the others, and nothing else moves. */
+function partitionOf(name: string, count: number): number {
+  let partition = 0;
+  for (
+    let random = crc32(name), next = 0;
+    next < count;
+    next = Math.floor(((partition + 1) * 2 ** 32) / (random + 1))
+  ) {
+    partition = next;
+    random = (Math.imul(random, 1_664_525) + 1_013_904_223) >>> 0;
+  }
+  return partition;
 }
 
 /** Which partition analyses what. It follows from the site alone, so every node works out the same one. */
@@ -39,17 +47,25 @@ export class Layout {
     readonly count: number,
     private readonly states: ReadonlyMap<string, Pick<ServerState, 'service'>> = new Map(),
   ) {
-    this.services = new Map(Array.from(groupsOf(site), ([name, group]) => [name, partitionOfGroup(group, count)]));
+    this.services = new Map(Array.from(groupsOf(site), ([name, group]) => [name, partitionOf(group, count)]));
   }
 
   ofService(name: string): number {
-    return this.services.get(name) ?? crc32(name) % this.count;
+    return this.services.get(name) ?? partitionOf(name, this.count);
   }
 
   /** A message's source is taken for a server's name too. */
   ofServer(name: string): number {
     const server = this.site.servers.get(name) ?? this.states.get(name);
-    return server ? this.ofService(server.service) : crc32(name) % this.count;
+    return server ? this.ofService(server.service) : partitionOf(name, this.count);
+  }
+
+  /** Undefined if what the finding is about does not tell. */
+  ofFinding({ kind, service, server, source = server }: Finding): number | undefined {
+    // A site's own streams may be divided by another column, or not at all.
+    if (kind === 'query' && siteStreams(this.site.source).own.size > 0) return undefined;
+    if (service !== undefined) return this.ofService(service);
+    return source === undefined ? undefined : this.ofServer(source);
   }
 
   /** Those of the services, servers or states that are a partition's. */

@@ -39,9 +39,10 @@ export async function readCluster(
     store: 'file' in store ? 'sqlite' : 'postgresql',
     log: 'url' in store && store.nats ? 'nats' : 'store',
     revision: site.source.revision,
-    nodes: nodes.map(({ name, roles, faults, started, seen, isLost, revision, folderRevision }) => ({
+    nodes: nodes.map(({ name, roles, host = null, faults, started, seen, isLost, revision, folderRevision }) => ({
       name,
       roles,
+      host,
       state: isLost ? 'lost' : faults.length > 0 ? 'not-ready' : 'ready',
       faults,
       started: formatTime(started),

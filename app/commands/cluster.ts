@@ -36,6 +36,7 @@ export function register(program: Command): void {
   listing('nodes', 'each node, with its roles and state', [
     'name',
     'roles',
+    'host',
     'state',
     'partitions',
     'revision',

@@ -90,9 +90,11 @@ export class SiteKeeper {
     this.listeners.push(listener);
   }
 
-  reload(actor: string, reason?: string): Promise<void> {
+  /** With `settled`, it does nothing if the folder no longer holds that revision. */
+  reload(actor: string, reason?: string, settled?: string): Promise<void> {
     const done = this.busy.then(async () => {
       const source = readSiteSource(this.site.source.root);
+      if (settled !== undefined && source.revision !== settled) return;
       if (source.revision !== this.site.source.revision) await this.publish(parseWholeSite(source), actor, reason);
       if (this.isShared) await noteFolder(this.deps.db, this.deps.node, source.revision);
       this.folderRevision = source.revision;
@@ -115,7 +117,7 @@ export class SiteKeeper {
       this.lastSeen = revision;
       if (!isSettled || revision === this.refused) return;
       if (revision === this.folderRevision) this.fault = this.refused = undefined;
-      else await this.reload('headroom', 'the files changed');
+      else await this.reload('headroom', 'the files changed', revision);
     } catch (error) {
       this.refused = error instanceof SiteError ? this.lastSeen : undefined;
       this.report(error);

@@ -103,7 +103,16 @@ export function startHeadroom(
       ].filter((fault) => typeof fault === 'string');
     const report = (): Omit<NodeReport, 'takesPartitions'> => {
       const { folderRevision } = keeper;
-      return { name: node, roles, started, faults: ownFaults(), revision: site().source.revision, folderRevision };
+      const host = operations.loop.ports.ownHost?.();
+      return {
+        name: node,
+        roles,
+        host,
+        started,
+        faults: ownFaults(),
+        revision: site().source.revision,
+        folderRevision,
+      };
     };
     const presence: Presence | undefined = cluster && new Presence({ db, logger, keeper, holdings, report });
     teardown.add(() => presence?.stop());

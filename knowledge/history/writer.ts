@@ -3,7 +3,7 @@ import type { StreamLog } from '../log/stream-log.js';
 import { isStored, storedStreams } from '../model/streams.js';
 import { DAY_MS } from '../model/time.js';
 import { moveCursor, readCursor } from '../store/cursors.js';
-import { atomically, type Database } from '../store/database.js';
+import { exclusively, type Database } from '../store/database.js';
 import { inKeyOrder, splitBy, timesOf } from './arrange.js';
 import { looseShard, chunkOf, historyCursor, historyTables, replaceChunks, shardOf, type ChunkRow } from './chunks.js';
 import { decodeChunk } from './codec.js';
@@ -60,7 +60,9 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
     merged.push(id);
   }
 
-  let position = await readCursor(db, historyCursor(partition));
+  const cursor = historyCursor(partition);
+  const start = await readCursor(db, cursor);
+  let position = start;
   do {
     const page = await log.read(partition, position);
     if (page.length === 0) break;
@@ -69,9 +71,11 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
   } while (rows < FLUSH_ROWS);
 
   const chunks = [...byStream].flatMap(([stream, batches]) => recentChunks(stream, batches, now));
-  await atomically(db, async (transaction) => {
+  await exclusively(db, cursor, async (transaction) => {
+    // An earlier flush that seemed to fail may have committed since.
+    if ((await readCursor(transaction, cursor)) !== start) return;
     await replaceChunks(transaction, merged, chunks);
-    await moveCursor(transaction, historyCursor(partition), position);
+    await moveCursor(transaction, cursor, position);
   });
   return rows >= FLUSH_ROWS || merged.length === FLUSH_LOOSE_CHUNKS;
 }

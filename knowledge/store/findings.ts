@@ -51,7 +51,7 @@ const fromRow = (row: Selectable<FindingTable>): StoredFinding => ({
   silencedUntil: row.silenced_until ?? undefined,
 });
 
-/** Stores the changes and queues them for the operations. Call it in a transaction. */
+/** Stores the changes and queues them for the operations, unless the finding is another's. Call it in a transaction. */
 export async function recordFindings(db: Database, events: readonly FindingEvent[], owner = 'analysis'): Promise<void> {
   const rows = new Map<string, Omit<FindingTable, 'acknowledged_by' | 'silenced_until'>>();
   for (const { finding } of events) {
@@ -68,20 +68,30 @@ export async function recordFindings(db: Database, events: readonly FindingEvent
       body: JSON.stringify(finding),
     });
   }
+  const owned = new Set<string>();
   for (const slice of inSlices([...rows.values()])) {
-    await tables(db)
+    const stored = await tables(db)
       .insertInto('findings')
       .values(slice)
       .onConflict((conflict) =>
-        conflict.column('id').doUpdateSet(({ ref }) => ({
-          state: ref('excluded.state'),
-          closed: ref('excluded.closed'),
-          body: ref('excluded.body'),
-        })),
+        conflict
+          .column('id')
+          .doUpdateSet(({ ref }) => ({
+            state: ref('excluded.state'),
+            closed: ref('excluded.closed'),
+            body: ref('excluded.body'),
+          }))
+          .whereRef('findings.owner', '=', 'excluded.owner'),
       )
+      .returning('id')
       .execute();
+    for (const { id } of stored) owned.add(id);
   }
-  await addToOutbox(db, FINDING_TOPIC, events);
+  await addToOutbox(
+    db,
+    FINDING_TOPIC,
+    events.filter(({ finding }) => owned.has(finding.id)),
+  );
 }
 
 /** Newest first. */

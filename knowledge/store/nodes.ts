@@ -2,10 +2,12 @@ import type { NodeRole } from '../model/node-role.js';
 import { HOUR_MS } from '../model/time.js';
 import { storeTime, type Database } from './database.js';
 
-/** What a node says of itself. It informs people and evens out the partitions; nothing's safety rests on it. */
+/** What a node says of itself. It informs people and evens out the partitions, whose fencing does not rest on it. */
 export interface NodeReport {
   readonly name: string;
   readonly roles: readonly NodeRole[];
+  /** The listed server that it runs on. */
+  readonly host?: string;
   readonly started: number;
   readonly faults: readonly string[];
   readonly revision: string;

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { listAudit, recordAudit } from './audit.js';
 import { atomically, exclusively } from './database.js';
-import { FINDING_TOPIC, listFindings, recordFindings } from './findings.js';
+import { FINDING_TOPIC, listFindings, markFinding, recordFindings } from './findings.js';
 import { readMeterDays, saveMeterReadings } from './meters.js';
 import { migrate } from './migrate.js';
 import { listNodes, removeNode, saveNodeReport } from './nodes.js';
@@ -42,6 +42,16 @@ export function storeContract(open) {
     await removeFromOutbox(db, [first.id]);
     expect(await readOutbox(db, FINDING_TOPIC)).toEqual(rest);
     expect(rest.map(({ body }) => `${body.change} ${body.finding.id}`)).toEqual(['opened b', 'closed a']);
+  });
+
+  test('a finding that has passed to another owner is not changed or announced by the former', async () => {
+    const { db } = await open();
+    await recordFindings(db, [event('opened', 'moved', TIME)], 'former');
+    await markFinding(db, 'moved', { owner: 'present' });
+    await recordFindings(db, [event('closed', 'moved', TIME + 1), event('opened', 'own', TIME + 2)], 'former');
+    await recordFindings(db, [event('closed', 'moved', TIME + 3)], 'present');
+    expect(await listFindings(db)).toMatchObject([{ id: 'own' }, { id: 'moved', closed: TIME + 3 }]);
+    expect((await readOutbox(db, FINDING_TOPIC)).map(({ body }) => body.finding.time - TIME)).toEqual([0, 2, 3]);
   });
 
   test('the audit trail takes any text, and cannot be changed', async () => {

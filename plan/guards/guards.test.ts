@@ -30,7 +30,7 @@ describe('asked to turn off all six servers', () => {
     ['hold', 1, {}, { controls: { holds: [{ ...hold, until: NOW + 1 }] } }],
     ['min-servers', 5, {}, { controls: { holds: [{ ...hold, until: NOW }] } }],
     ['protected', 4, { servers: 'web[1-2]: { protected: true }' }, {}],
-    ['protected', 5, { service: 'min_servers: 0' }, { ownHost: 'web3' }],
+    ['protected', 5, { service: 'min_servers: 0' }, { ownHosts: ['db1', 'web3'] }],
     ['maintenance', 4, { service: 'min_servers: 0' }, { maintenance: 'web[1-2]' }],
     [
       'driver',

@@ -41,7 +41,7 @@ export function forbidden(
   if (removes && server.protected) return refusals.protected;
   if (action === 'deprovision') return service.pool ? undefined : refusals.listed;
   if (action !== 'turn-on' && !cutsPower(service, action)) return undefined;
-  if (removes && server.name === situation.ownHost) return refusals.ownHost;
+  if (removes && situation.ownHosts?.includes(server.name)) return refusals.ownHost;
   if (service.pool) return action === 'restart' ? refusals.noRestart : refusals.member;
   if (server.driven || situation.simulated || service.mode === 'shadow') return undefined;
   return action === 'restart' ? refusals.noRestart : refusals.noDriver;

@@ -27,7 +27,7 @@ export interface LoopPorts {
   site(): WholeSite;
   drivers(): Drivers;
   now(): number;
-  /** The listed server that Headroom runs on. */
+  /** The listed server that this node runs on. */
   ownHost?(): string | undefined;
   /** Every server can be switched, no service is in shadow, and needs do not go stale. */
   readonly simulated?: boolean;
@@ -70,7 +70,7 @@ export class Desk {
       pools: await records.shelf('pools').all(),
       controls: groupControls(await this.controls()),
       activity: { plans: (await records.openPlans()).map(openPlanOf), changes: this.cms.changes },
-      ownHost: ports.ownHost?.(),
+      ownHosts: (await records.nodeHosts()).concat(ports.ownHost?.() ?? []),
       simulated: ports.simulated,
     };
   }

@@ -107,6 +107,10 @@ export class MemoryStore implements LoopStore, Records {
     );
   }
 
+  async nodeHosts(): Promise<string[]> {
+    return [];
+  }
+
   async changesSince(position: number): Promise<{ changes: readonly ServerChange[]; position: number }> {
     return { changes: this.#changes.slice(position), position: this.#changes.length };
   }

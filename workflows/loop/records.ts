@@ -44,6 +44,8 @@ export interface Records {
   ): Promise<void>;
   changesSince(position: number): Promise<{ changes: readonly ServerChange[]; position: number }>;
   addChanges(changes: readonly ServerChange[]): Promise<void>;
+  /** The listed servers that a cluster's nodes run on. */
+  nodeHosts(): Promise<string[]>;
 }
 
 export interface LoopStore {

@@ -4,6 +4,7 @@ import { recordAudit } from '../../knowledge/store/audit.js';
 import { exclusively, type Database } from '../../knowledge/store/database.js';
 import { getFinding, listFindings } from '../../knowledge/store/findings.js';
 import { readNeeds } from '../../knowledge/store/needs.js';
+import { listNodes } from '../../knowledge/store/nodes.js';
 import { addToOutbox } from '../../knowledge/store/outbox.js';
 import { addPlan, listPlans, readProgress, savePlanStatus, saveProgress } from '../../knowledge/store/plans.js';
 import {
@@ -42,6 +43,7 @@ export function sqlStore(database: Database, onCommit: () => void = () => {}): L
       saveStates: (changed, removed, cause) => saveServerStates(db, changed, removed, cause).then(noteNews),
       changesSince: (position) => serverChangesSince(db, position),
       addChanges: (changes) => addServerChanges(db, changes),
+      nodeHosts: async () => (await listNodes(db)).flatMap(({ host }) => host ?? []),
     };
   }
 

@@ -1,7 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { connect, createSecureServer } from 'node:http2';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { freePort } from '../../execute/free-port.js';
@@ -13,6 +10,7 @@ import { byHand, operator, wholeSite } from '../loop/loop.fixture.js';
 import { findTemporalBinary } from './binary.js';
 import { connectToTemporal } from './connection.js';
 import { startEmbeddedServer } from './embedded-server.js';
+import { startGateway } from './gateway.fixture.js';
 import { startOperations } from './operations.js';
 import { temporalSettingsFrom } from './settings.js';
 
@@ -44,52 +42,11 @@ test('a server that cannot start says why', async () => {
   );
 });
 
-/** The worker's TLS library refuses an authority's own certificate as a server's. */
-function leafCertificate() {
-  const request =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem -subj /CN=gateway';
-  const extensions = ['-addext', 'subjectAltName=DNS:localhost', '-addext', 'basicConstraints=critical,CA:FALSE'];
-  execFileSync('openssl', [...request.split(' '), ...extensions], { cwd: folder, stdio: 'ignore' });
-  const file = path.join(folder, 'cert.pem');
-  return { file, cert: readFileSync(file), key: readFileSync(path.join(folder, 'key.pem')) };
-}
-
-/** Stands before Temporal as a cluster's gateway does: it ends TLS, and wants a client certificate and an API key. */
-async function startGateway({ cert, key }) {
-  const upstream = connect(`http://${server.address}`).on('error', () => {});
-  const gateway = createSecureServer({ cert, key, ca: cert, requestCert: true }).on('stream', (stream, headers) => {
-    stream.on('error', () => {});
-    if (headers.authorization !== 'Bearer right') {
-      return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16' }, { endStream: true });
-    }
-    const request = stream.pipe(upstream.request(headers)).on('error', () => stream.destroy());
-    let trailers = {};
-    request.on('trailers', (received) => (trailers = received));
-    request.on('response', (reply) => {
-      if (stream.destroyed) return;
-      const endStream = 'grpc-status' in reply;
-      stream.respond(reply, { endStream, waitForTrailers: !endStream });
-      if (!endStream) request.pipe(stream).on('wantTrailers', () => stream.sendTrailers(trailers));
-    });
-    stream.on('close', () => request.close(8));
-  });
-  await once(gateway.listen(0, '127.0.0.1'), 'listening');
-  return { address: `127.0.0.1:${gateway.address().port}`, close: () => (gateway.close(), upstream.destroy()) };
-}
-
 describeWith(['openssl'], 'a cluster behind TLS', () => {
   test('a plan runs with a client certificate and an API key; a wrong key or an unknown authority is refused', async () => {
-    const certificate = leafCertificate();
-    const gateway = await startGateway(certificate);
+    const gateway = await startGateway(server.address);
     vi.stubEnv('TEMPORAL_API_KEY', 'wrong');
-    const temporal = temporalSettingsFrom({
-      TEMPORAL_ADDRESS: gateway.address,
-      TEMPORAL_API_KEY: 'set',
-      TEMPORAL_TLS_SERVER_CA_CERT_PATH: certificate.file,
-      TEMPORAL_TLS_CLIENT_CERT_PATH: certificate.file,
-      TEMPORAL_TLS_CLIENT_KEY_PATH: path.join(path.dirname(certificate.file), 'key.pem'),
-      TEMPORAL_TLS_SERVER_NAME: 'localhost',
-    });
+    const temporal = temporalSettingsFrom(gateway.env);
     await expect(connectToTemporal(temporal, PATIENCE_MS)).rejects.toThrow("refused Headroom's credentials");
     vi.stubEnv('TEMPORAL_API_KEY', 'right');
     await expect(connectToTemporal({ ...temporal, tls: { serverName: 'localhost' } }, PATIENCE_MS)).rejects.toThrow(
