@@ -85,6 +85,14 @@ export function takeRows(batch: Batch, indexes: ArrayLike<number>): Batch {
   return { length, columns };
 }
 
+/** The rows of [from, to), without a copy. */
+export function sliceRows(batch: Batch, from: number, to: number): Batch {
+  const columns: Record<string, Column> = {};
+  for (const [name, column] of Object.entries(batch.columns))
+    if (column) columns[name] = isText(column) ? { ...column, codes: column.codes.subarray(from, to) } : column.subarray(from, to);
+  return { length: to - from, columns };
+}
+
 export function filterRows(batch: Batch, keep: (index: number) => boolean): Batch {
   const indexes = new Int32Array(batch.length);
   let kept = 0;

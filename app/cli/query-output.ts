@@ -1,10 +1,14 @@
-import type { Change, Registered, Value } from '../../analyze/cql/index.js';
+import { once } from 'node:events';
+import { remembering } from '../../analyze/cql/functions/scalar.js';
+import type { Change, Registered } from '../../analyze/cql/index.js';
 import { DAY_MS } from '../../knowledge/model/time.js';
 import type { Format } from './options.js';
-import { formatCsv, printRows } from './output.js';
+import { formatCsv, formatTable } from './output.js';
 
 interface Printer {
   add(change: Change): void;
+  /** Resolves once a slow reader has taken what was printed. */
+  drained(): Promise<void>;
   finish(): void;
 }
 
@@ -28,11 +32,24 @@ function timeFormatter(): (time: number) => string | null {
   };
 }
 
-/** Prints a query's changes as they come, except as a table, whose widths need them all. */
+function textOf(changes: readonly object[], format: Format, header: readonly string[], isFirst: boolean): string {
+  switch (format) {
+    case 'table':
+      return (isFirst ? '' : '\n') + formatTable(changes, header);
+    case 'csv':
+      return formatCsv(changes, header, isFirst);
+    case 'json':
+      return (isFirst ? '[' : ',') + changes.map((change) => `\n  ${JSON.stringify(change)}`).join();
+    case 'jsonl':
+      return changes.map((change) => `${JSON.stringify(change)}\n`).join('');
+  }
+}
+
+/** Prints a query's changes as they come. A long table comes in parts, each with its own heading and widths. */
 export function changePrinter({ columns, yields }: Registered, format: Format): Printer {
   const names = columns.map(({ name }) => name);
   const times = columns.filter(({ type }) => type === 'timestamp').map(({ name }) => name);
-  const isoOf = timeFormatter();
+  const isoOf = remembering(timeFormatter(), 64);
   // In flat formats, a column of the query that is called "at" or "sign" keeps its name.
   const free = (name: string): string => (names.some((own) => own.toLowerCase() === name) ? free(`_${name}`) : name);
   const [atName, signName] = [free('at'), free('sign')];
@@ -41,28 +58,28 @@ export function changePrinter({ columns, yields }: Registered, format: Format): 
   let isFirst = true;
 
   const flush = (): void => {
-    const lines = format === 'csv' ? [] : held.map((change) => JSON.stringify(change));
-    if (format === 'csv') process.stdout.write(formatCsv(held, header, isFirst));
-    else if (format === 'json')
-      process.stdout.write(
-        `${isFirst ? '[' : held.length > 0 ? ',' : ''}${lines.map((line) => `\n  ${line}`).join(',')}`,
-      );
-    else if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+    process.stdout.write(textOf(held, format, header, isFirst));
     held = [];
     isFirst = false;
   };
   return {
     add({ at, sign, row }) {
       for (const name of times) if (row[name] !== null) row[name] = isoOf(row[name] as number);
-      // A spreadsheet would read a bare + or - as the start of a formula.
-      const flatSign: Value = format === 'csv' ? Number(`${sign}1`) : sign;
-      const isFlat = format === 'csv' || format === 'table';
-      held.push(isFlat ? { [atName]: isoOf(at), [signName]: flatSign, ...row } : { at: isoOf(at), sign, row });
-      if (format !== 'table' && held.length >= CHUNK_ROWS) flush();
+      if (format === 'json' || format === 'jsonl') held.push({ at: isoOf(at), sign, row });
+      else {
+        // The row is this listener's own. A spreadsheet would read a bare + or - as the start of a formula.
+        row[atName] = isoOf(at);
+        row[signName] = format === 'csv' ? (sign === '+' ? 1 : -1) : sign;
+        held.push(row);
+      }
+      if (held.length >= CHUNK_ROWS) flush();
+    },
+    async drained() {
+      if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
     },
     finish() {
-      if (format === 'table') return printRows(held, format, { columns: header, empty: 'The query gave no rows.' });
-      flush();
+      if (format === 'table' && isFirst && held.length === 0) return console.error('The query gave no rows.');
+      if (isFirst || held.length > 0) flush();
       if (format === 'json') process.stdout.write('\n]\n');
     },
   };
