@@ -1,4 +1,5 @@
 import type { Row } from '../cql/index.js';
+import { digest } from '../cql/planner/term.js';
 import { ENDS_WAIT, STARTS_WAIT } from './functions.js';
 import { QUIET_MS, type Match, type Rule } from './schema.js';
 import * as cql from './templates.js';
@@ -16,13 +17,16 @@ const distinct = (items: readonly string[]): string[] => [...new Set(items)];
 const listText = (items: readonly string[] | undefined): string | null => (items ? JSON.stringify(items) : null);
 
 /** Logs write levels in either case. */
-const spellings = (levels: readonly string[]): string[] =>
+export const spellings = (levels: readonly string[]): string[] =>
   levels.flatMap((level) => [
     level,
     level.toLowerCase(),
     level.toUpperCase(),
     level[0]!.toUpperCase() + level.slice(1).toLowerCase(),
   ]);
+
+/** The name of the rule that a table's or a relation's row is about. A rule's name has no space. */
+export const ruleNameOf = ({ rule }: { readonly rule: string }): string => rule.split(' ', 1)[0]!;
 
 class Compiler {
   readonly statements: cql.Statements = {};
@@ -41,13 +45,15 @@ class Compiler {
     const kind = 'all' in rule ? 'all' : 'after' in rule ? 'after' : 'sequence';
     const test = `rule_${kind}_${cql.spanName(within)}`;
     const ids = distinct('all' in rule ? rule.all : 'after' in rule ? [rule.after, rule.expect] : rule.sequence);
+    // What a source has done so far is told in steps, which mean something else once the ids change.
+    const edition = `${name} ${digest(kind === 'all' ? ids.sort() : ids)}`;
     const stepOf = (id: string, index: number): number =>
       'after' in rule ? (id === rule.after ? STARTS_WAIT : 0) | (id === rule.expect ? ENDS_WAIT : 0) : index;
     this.addRoute(
       BY_ID,
-      ids.map((id, index) => ({ id, rule: name, test, step: stepOf(id, index) })),
+      ids.map((id, index) => ({ id, rule: edition, test, step: stepOf(id, index) })),
     );
-    this.addTest(name, test, ids.length, () =>
+    this.addTest(edition, test, ids.length, () =>
       kind === 'all'
         ? cql.counted(test, BY_ID, within, 'COUNT(DISTINCT step)')
         : kind === 'after'

@@ -3,7 +3,7 @@ import type { Batch, Change } from '../cql/index.js';
 import type { Subject } from '../finding-book.js';
 import type { AnalysisModule, ModuleContext } from '../module.js';
 import type { AnalyzeSite } from '../site.js';
-import { compileRules, type CompiledRules } from './compile.js';
+import { compileRules, ruleNameOf, type CompiledRules } from './compile.js';
 import { idFiller } from './ids.js';
 import { RecentMessages } from './recent-messages.js';
 import { describeRule, type RuleRow } from './wording.js';
@@ -14,7 +14,6 @@ interface Holding {
   subject: Subject;
 }
 
-// A rule's name has no space.
 const keyOf = ({ rule, source }: { rule?: string; source?: string }): string => `${rule} ${source}`;
 
 /** Runs the site's message rules as shared CQL. A finding is open for as long as a rule's relation holds its source. */
@@ -73,8 +72,9 @@ export class RulesModule implements AnalysisModule<Batch[]> {
     for (const batch of batches) this.recent.add(batch);
   }
 
-  private note({ at, sign, row }: Change<RuleRow>): void {
+  private note({ at, sign, row: given }: Change<RuleRow>): void {
     if (this.context.book.quiet) return;
+    const row = { ...given, rule: ruleNameOf(given) };
     if (this.emptied.length > 0 && this.emptied[0]!.at < at) this.closeEmptied();
     const key = keyOf(row);
     const holding = this.holdings.get(key);

@@ -281,6 +281,30 @@ test('rules change while running, and no count is lost', () => {
   ]);
 });
 
+test.each([
+  [{ all: ['A', 'B'] }, { all: ['B', 'C'] }],
+  [{ after: 'A', expect: 'B' }, { after: 'C', expect: 'D' }],
+])('what %j has seen does not count for %j', (before, after) => {
+  const run = watch({ r: before }).send([[0, 'A']], 5).change({ r: after });
+  expect(run.send([[10, before.all ? 'C' : 'X']], 1000).events()).toEqual([]);
+});
+
+test('the order of the ids of `all` does not matter to an edit', () => {
+  const run = watch({ r: { all: ['A', 'B'] } }).send([[0, 'A']], 5).change({ r: { all: ['B', 'A'] } });
+  expect(run.send([[10, 'A'], [20, 'B']], 30).events()).toEqual(['20 open r app']);
+});
+
+test.each([{ match: { level: 'error' } }, { match: { pattern: 'f.re' } }, { except: ['A'] }])(
+  '%j quotes the message that broke it, of those that share its time',
+  (rule) => {
+    const messages = [
+      [0, null, { level: 'info', text: 'all well' }],
+      [0, 'B', { level: 'ERROR', text: 'on fire' }],
+    ];
+    expect(watch({ r: rule }).send(messages, 1).findings).toMatchObject([{ evidence: { id: 'B', text: 'on fire' } }]);
+  },
+);
+
 test("ids come from the site's patterns, and a finding quotes its message and names its server", () => {
   const site = {
     message_ids: [{ pattern: 'No space left', id: 'DISK_FULL' }, { pattern: 'code=(\\w+)' }],

@@ -4,7 +4,7 @@ import * as q from '../../knowledge/site/quantities.js';
 import { re2 } from '../cql/functions/libraries.js';
 
 export const QUIET_MS = 300_000;
-export const LONGEST_WINDOW_MS = 30 * DAY_MS;
+const LONGEST_WINDOW_MS = 30 * DAY_MS;
 
 const text = z.string().min(1, 'this is empty; write some text, or remove the key');
 const emptyList = 'the list is empty; name at least one, or remove the key';

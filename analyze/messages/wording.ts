@@ -1,7 +1,10 @@
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatCount, formatDuration, formatNames } from '../../knowledge/model/format.js';
+import { builtins } from '../cql/functions/builtins.js';
+import { applyScalar } from '../cql/functions/scalar.js';
+import { spellings } from './compile.js';
 import type { Message } from './recent-messages.js';
-import type { Rule } from './schema.js';
+import type { Match, Rule } from './schema.js';
 
 const LONGEST_QUOTE = 300;
 
@@ -13,20 +16,27 @@ export interface RuleRow {
   readonly id?: string;
 }
 
+function meets({ id: ids, except, level: levels, text: part, pattern }: Match, { id, level, text }: Message): boolean {
+  return (
+    (!ids || ids.includes(id!)) &&
+    !except?.includes(id!) &&
+    (!levels || spellings(levels).includes(level!)) &&
+    (part === undefined || text?.includes(part) === true) &&
+    (pattern === undefined || applyScalar(builtins.get('regexp_like')!, [text, pattern]) === true)
+  );
+}
+
+/** Whether a message is one that the rule counts. */
+function counts(rule: Rule, row: RuleRow, message: Message): boolean {
+  if ('match' in rule) return meets(rule.match, message);
+  if ('except' in rule) return message.id !== null && meets(rule, message);
+  if ('storm' in rule) return message.id === row.id;
+  return !('after' in rule) && meets({ id: 'all' in rule ? rule.all : rule.sequence }, message);
+}
+
 /** Which of a source's messages of one instant is most likely the one that opened the finding. */
 function culprit(rule: Rule, row: RuleRow, messages: Iterable<Message>): Message | undefined {
-  const {
-    id: ids,
-    except,
-    text,
-  } = 'match' in rule
-    ? rule.match
-    : { id: undefined, except: 'except' in rule ? rule.except : undefined, text: undefined };
-  const wanted = 'all' in rule ? rule.all : 'sequence' in rule ? rule.sequence : row.id === undefined ? ids : [row.id];
-  for (const message of messages) {
-    const isWanted = (!wanted || wanted.includes(message.id!)) && !except?.includes(message.id!);
-    if (isWanted && (text === undefined || message.text?.includes(text))) return message;
-  }
+  for (const message of messages) if (counts(rule, row, message)) return message;
   return undefined;
 }
 
@@ -51,7 +61,7 @@ export function describeRule(
   time: number,
   messages: Iterable<Message>,
 ): Pick<Finding, 'began' | 'summary' | 'evidence'> {
-  const message = 'after' in rule ? undefined : culprit(rule, row, messages);
+  const message = culprit(rule, row, messages);
   const text = message?.text?.slice(0, LONGEST_QUOTE) || undefined;
   const { id = row.id, level } = message ?? {};
   return {
