@@ -70,9 +70,8 @@ export function takeStep(forecaster: Forecaster, step: number, reported: number,
   const { model, errors, predictions, dueSteps, stepMs } = forecaster;
   const { calendar, origin, capacityPerServer } = context;
   if (step <= forecaster.lastStep) return;
-  const isAfterGap = step - forecaster.lastStep > LONGEST_BRIDGED_STEPS;
-  const load = isAfterGap ? reported : believedLoad(model, reported);
-  if (isAfterGap) {
+  const load = believedLoad(model, reported);
+  if (step - forecaster.lastStep > LONGEST_BRIDGED_STEPS) {
     restartLevels(model, load);
     predictions.length = dueSteps.length = 0;
   }

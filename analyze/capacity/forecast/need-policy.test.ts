@@ -189,6 +189,23 @@ describe('with history', () => {
     expect(unserved).toBeLessThan(0.002);
   });
 
+  test('so is one that follows a gap', () => {
+    const load = noisy(dailyWave);
+    const rig = trained({ settings: 'max_servers: 100' }, load);
+    for (let minute = 0; minute < 30; minute++) rig.step(null);
+    rig.step(1e12);
+    rig.run(180, load);
+    expect(rig.run(1440, load).waste).toBeLessThan(0.2);
+  });
+
+  test('so is the very first', () => {
+    const load = noisy(dailyWave);
+    const rig = new PolicyRig({ settings: 'max_servers: 100' });
+    rig.step(1e12);
+    rig.run(600, load);
+    expect(rig.run(1440, load).waste).toBeLessThan(0.3);
+  });
+
   test('dearer transactions take more servers at the same load', () => {
     const rig = trained({}, () => 950, 600);
     expect(rig.look(950, { capacityPerServer: 50 }).need.needed).toBe(19);
