@@ -1,14 +1,13 @@
 import type { Batch, Row, Value } from './batch.js';
 import { Catalog, memoryOf, type Entry } from './engine/catalog.js';
-import { loadCheckpoint, readCheckpoint, writeCheckpoint } from './engine/checkpoint.js';
-import { changeBatch, Delivery, type Subscription } from './engine/delivery.js';
+import { loadCheckpoint, readCheckpoint, stateOf, writeCheckpoint, type EngineState } from './engine/checkpoint.js';
+import { batchOf, Delivery, type Subscription } from './engine/delivery.js';
 import { describePlan } from './engine/explain.js';
 import { admitLate } from './engine/late-rows.js';
 import { libraryOf } from './engine/library.js';
 import { Rounds } from './engine/rounds.js';
 import { StreamSource } from './engine/stream-source.js';
 import type { EditKind, TableSource } from './engine/table-source.js';
-import { MAX_TIME } from './engine/values.js';
 import { EngineError } from './error.js';
 import type { HistoryWanted } from './history/port.js';
 import { estimateRate, type Flows } from './history/rate.js';
@@ -17,6 +16,7 @@ import { StoredTable } from './history/stored-table.js';
 import { historyWanted } from './history/wanted.js';
 import { textOf } from './language/ast.js';
 import { parseScript } from './language/parse.js';
+import { MAX_TIME } from './language/quantities.js';
 import { Rows } from './runtime/rows.js';
 import type { Change, ChangeBatch, EngineOptions, EngineStats, Explanation } from './types.js';
 import type { Registered, RegisterOptions, RestoreReport } from './types.js';
@@ -208,8 +208,7 @@ export class Engine {
   /** The same as columns. An aggregation that nothing else reads works out its results only when asked. */
   snapshot(name: string): Batch {
     const entry = this.catalog.get(name);
-    const { length, columns } = changeBatch(entry, this.contentOf(entry), this.catalog.graph.dictionary);
-    return { length, columns };
+    return batchOf(entry, this.contentOf(entry), this.catalog.graph.dictionary);
   }
 
   explain(name: string): Explanation {
@@ -236,16 +235,21 @@ export class Engine {
     };
   }
 
-  checkpoint(): Uint8Array {
+  /** The state without a copy: it shares the engine's memory, so write it out before the next call. */
+  save(): EngineState {
     this.requireRest('checkpoint');
     this.arrange();
-    return writeCheckpoint(this.catalog, this.closed, this.hasStarted);
+    return stateOf(this.catalog, this.closed, this.hasStarted);
   }
 
-  /** Call it after registering and before any input. Tables and waiting rows are restored too. */
-  restore(bytes: Uint8Array): RestoreReport {
+  checkpoint(): Uint8Array {
+    return writeCheckpoint(this.save());
+  }
+
+  /** Call it after registering and before any input. It restores tables and waiting rows too, and takes a state over. */
+  restore(saved: Uint8Array | EngineState): RestoreReport {
     if (this.hasInput || this.hasStarted) throw new EngineError('Restore before any row, table change or advance.');
-    const checkpoint = readCheckpoint(bytes);
+    const checkpoint = readCheckpoint(saved);
     const rearrange = (): void => {
       this.isArranged = false;
       this.arrange();

@@ -1,6 +1,7 @@
 export { batchFromRows, DictionaryBuilder, rowsOf } from './batch.js';
 export type { Batch, Column, Row, TextColumn, Value } from './batch.js';
 export { Engine } from './engine.js';
+export type { EngineState } from './engine/checkpoint.js';
 export { CqlError, EngineError } from './error.js';
 export { isGranted, type Claim, type Grant, type IdRegistry, type Verdict } from './id-join/registry.js';
 export { SharedJoins, type SavedJoins } from './id-join/shared-joins.js';

@@ -69,6 +69,7 @@ export class IncidentModule implements AnalysisModule<SavedIncidents> {
     const fresh = new Set(incidents.filter(({ id }) => !this.signatures.has(id)).map(({ stepMs }) => stepMs));
     this.state = { ...this.state, incidents };
     this.setSite();
+    for (const id of this.state.matched.keys()) if (!this.signatures.has(id)) this.state.matched.delete(id);
     for (const finding of book.all())
       if (finding.kind === 'resemblance' && !this.signatures.has(finding.source!)) book.close(now, finding);
     return fresh;

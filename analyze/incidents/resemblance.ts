@@ -68,7 +68,7 @@ function wavering(curve: Float64Array): number {
 }
 
 /** `before` has `USUAL_STEPS` steps. */
-export function noiseOf(before: Series): Incident['noise'] {
+function noiseOf(before: Series): Incident['noise'] {
   const shapes: Shape[] = [];
   for (let from = 0; from < USUAL_STEPS; from += WINDOW_STEPS)
     shapes.push(shapeOf(part(before, from, from + WINDOW_STEPS)));

@@ -153,7 +153,7 @@ export class Catalog {
       return;
     }
     const sheds = options.shed === true;
-    const builder = this.graph.builder([birth, options.budget, sheds && name], {
+    const builder = this.graph.builder(birth, [options.budget, sheds && name], {
       merges: !options.budget,
       sheds,
       history,

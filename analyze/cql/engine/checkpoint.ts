@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
-import { deserialize, serialize } from 'node:v8';
+import { DefaultSerializer, deserialize } from 'node:v8';
+import { crc32 } from 'node:zlib';
 import { EngineError } from '../error.js';
 import type { SavedOperator } from '../operators/operator.js';
 import type { SavedDictionary } from '../runtime/dictionary.js';
@@ -7,10 +7,13 @@ import type { RestoreReport } from '../types.js';
 import type { Catalog, Entry } from './catalog.js';
 
 /** It changes whenever the layout of any state does. */
-const MAGIC = Buffer.from('headroom-cql 3\n');
-const CHECKSUM_BYTES = 20;
+const FORMAT = 4;
+const MAGIC = Buffer.from('headroom-cql\n');
+const HEAD_BYTES = MAGIC.length + 4;
 
-export interface Checkpoint {
+/** Plain data and typed arrays, for the structured clone algorithm. */
+export interface EngineState {
+  readonly format: number;
   readonly time: number;
   readonly hasStarted: boolean;
   readonly entries: readonly Pick<Entry, 'name' | 'kind' | 'fingerprint' | 'birth' | 'suspension'>[];
@@ -19,10 +22,9 @@ export interface Checkpoint {
   readonly operators: ReadonlyMap<string, SavedOperator | null>;
 }
 
-const checksum = (body: Uint8Array): Buffer => createHash('sha1').update(body).digest();
-
-export function writeCheckpoint({ graph, entries }: Catalog, time: number, hasStarted: boolean): Uint8Array {
-  const checkpoint: Checkpoint = {
+export function stateOf({ graph, entries }: Catalog, time: number, hasStarted: boolean): EngineState {
+  return {
+    format: FORMAT,
     time,
     hasStarted,
     entries: entries.map(({ name, kind, fingerprint, birth, suspension }) => ({
@@ -37,23 +39,37 @@ export function writeCheckpoint({ graph, entries }: Catalog, time: number, hasSt
       graph.operators.map((each) => [each.key, each.hasRun || each.inputs.length === 0 ? each.save() : null]),
     ),
   };
-  const body = serialize(checkpoint);
-  return Buffer.concat([MAGIC, checksum(body), body]);
 }
 
-export function readCheckpoint(bytes: Uint8Array): Checkpoint {
+export function writeCheckpoint(state: EngineState): Uint8Array {
+  // The head goes through the serializer too, since joining it on afterwards would copy all the state once more.
+  const serializer = new DefaultSerializer();
+  serializer.writeRawBytes(Buffer.concat([MAGIC], HEAD_BYTES));
+  serializer.writeHeader();
+  serializer.writeValue(state);
+  const all = serializer.releaseBuffer();
+  all.writeUInt32LE(crc32(all.subarray(HEAD_BYTES)), MAGIC.length);
+  return all;
+}
+
+function decode(bytes: Uint8Array): EngineState | undefined {
   // A copy, since the arrays that are read from it share its memory.
   const all = Buffer.from(new Uint8Array(bytes).buffer);
-  if (!all.subarray(0, MAGIC.length).equals(MAGIC))
-    throw new EngineError('This is not a checkpoint of this version of the engine.');
-  const body = all.subarray(MAGIC.length + CHECKSUM_BYTES);
-  if (!checksum(body).equals(all.subarray(MAGIC.length, MAGIC.length + CHECKSUM_BYTES)))
+  if (all.length < HEAD_BYTES || !all.subarray(0, MAGIC.length).equals(MAGIC)) return undefined;
+  const body = all.subarray(HEAD_BYTES);
+  if (crc32(body) !== all.readUInt32LE(MAGIC.length))
     throw new EngineError('The checkpoint is damaged: its checksum is wrong.');
-  return deserialize(body) as Checkpoint;
+  return deserialize(body) as EngineState;
+}
+
+export function readCheckpoint(saved: Uint8Array | EngineState): EngineState {
+  const state = saved instanceof Uint8Array ? decode(saved) : saved;
+  if (state?.format !== FORMAT) throw new EngineError('This is not a checkpoint of this version of the engine.');
+  return state;
 }
 
 /** Makes the operators anew for the checkpoint's births, and fills them. `arrange` settles the graph. */
-export function loadCheckpoint(catalog: Catalog, checkpoint: Checkpoint, arrange: () => void): RestoreReport {
+export function loadCheckpoint(catalog: Catalog, checkpoint: EngineState, arrange: () => void): RestoreReport {
   const saved = new Map(checkpoint.entries.map((entry) => [entry.fingerprint, entry]));
   const { entries } = catalog;
   const isRestored = (entry: Entry): boolean => saved.has(entry.fingerprint);

@@ -1,4 +1,4 @@
-import type { Column, Value } from '../batch.js';
+import type { Batch, Column, Value } from '../batch.js';
 import { Kernel } from '../compiler/kernel.js';
 import { fieldsIn } from '../planner/term.js';
 import type { Dictionary } from '../runtime/dictionary.js';
@@ -11,7 +11,7 @@ export type RowDecoder = (data: Float64Array, at: number) => Record<string, Valu
 /** Where each of an entry's columns lies in the rows of its port. */
 const placesOf = ({ view }: Entry): number[] => view!.terms.map((term) => fieldsIn([term])[0]!.index);
 
-export function rowDecoder(entry: Entry, dictionary: Dictionary): RowDecoder {
+function rowDecoder(entry: Entry, dictionary: Dictionary): RowDecoder {
   const kernel = new Kernel(dictionary);
   const places = placesOf(entry);
   // Copying an object of the right shape is quicker than building one from computed names.
@@ -56,15 +56,19 @@ function textsAt({ data, width, length }: Rows, place: number, { texts }: Dictio
   return { dictionary, codes };
 }
 
-export function changeBatch(entry: Entry, rows: Rows, dictionary: Dictionary): ChangeBatch {
+export function batchOf(entry: Entry, rows: Rows, dictionary: Dictionary): Batch {
   const places = placesOf(entry);
   const columns = entry.columns.map(({ name, type }, index) => {
     const place = places[index]!;
     return [name, type === 'text' ? textsAt(rows, place, dictionary) : numbersAt(rows, place)] as const;
   });
+  return { length: rows.length, columns: Object.fromEntries(columns) };
+}
+
+function changeBatch(entry: Entry, rows: Rows, dictionary: Dictionary): ChangeBatch {
   const signs = new Int8Array(rows.length);
   for (let i = 0; i < rows.length; i++) signs[i] = rows.data[i * rows.width + SIGN]!;
-  return { length: rows.length, columns: Object.fromEntries(columns), at: numbersAt(rows, TIME), signs };
+  return { ...batchOf(entry, rows, dictionary), at: numbersAt(rows, TIME), signs };
 }
 
 interface RowSubscription {

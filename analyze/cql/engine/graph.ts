@@ -38,16 +38,18 @@ export class Graph {
     return operator;
   }
 
-  /** Only queries with equal `terms` share operators: born at the same instant, and under the same budget. */
+  /** Queries share operators only under equal `conditions`, and those that keep rows only if they have one `birth`. */
   builder(
-    terms: unknown,
+    birth: number,
+    conditions: unknown,
     { merges, sheds, history }: Pick<Builder, 'merges' | 'history'> & { sheds: boolean },
   ): Builder {
     const describe = ({ port, where, terms }: View): unknown => [port.key, keysOf(where).sort(), terms];
     const builder: Builder = {
       merges,
       history,
-      add: (kind, views, identity, make) => this.add(digest(kind, terms, views.map(describe), identity), make),
+      add: (kind, views, identity, make) =>
+        this.add(digest(kind, kind === 'route' ? null : birth, conditions, views.map(describe), identity), make),
       read({ view, yields }: Named): View {
         if (!sheds || yields !== 'stream') return view!;
         const input = plain(builder, view!);

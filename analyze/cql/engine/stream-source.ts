@@ -10,7 +10,7 @@ import { ColumnDoor } from './column-door.js';
 import { writeBatchWriter, writeRowWriter, WRITER_PARAMETERS } from './stream-writers.js';
 import type { BatchWriter, RowWriter, Written } from './stream-writers.js';
 import type { TextUse } from './text-use.js';
-import { checkRow, columnsIn, isBatch, propertyFor } from './values.js';
+import { checkRow, columnsIn, isBatch, propertyIn } from './values.js';
 
 /** The door of a stream: takes rows and batches in any order, and gives them out in time order. */
 export class StreamSource extends SimpleOperator {
@@ -83,10 +83,9 @@ export class StreamSource extends SimpleOperator {
     const [first] = rows;
     checkRow(this.name, first, 0);
     if (!this.rowWriter?.properties.every((property) => property in first)) {
-      const properties = this.columns.map(({ name }, index) => {
-        const property = propertyFor(first, name);
-        return property in first ? property : (this.rowWriter?.properties[index] ?? name);
-      });
+      const properties = this.columns.map(
+        ({ name }, index) => propertyIn(rows, name) ?? this.rowWriter?.properties[index] ?? name,
+      );
       if (properties.some((property, index) => property !== this.rowWriter?.properties[index])) {
         const write = this.generate<RowWriter>(WRITER_PARAMETERS, (kernel) =>
           writeRowWriter(kernel, this.doors, properties, this.name),

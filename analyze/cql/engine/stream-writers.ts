@@ -1,8 +1,9 @@
 import { isText, type Column, type Row } from '../batch.js';
 import type { Kernel } from '../compiler/kernel.js';
+import { MAX_TIME } from '../language/quantities.js';
 import { SIGN, TIME } from '../runtime/rows.js';
 import type { ColumnDoor } from './column-door.js';
-import { checkRow, MAX_TIME } from './values.js';
+import { checkRow } from './values.js';
 
 /** What writing some rows found. */
 export interface Written {

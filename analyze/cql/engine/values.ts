@@ -1,12 +1,9 @@
 import { isText, type Batch, type Column, type Row, type TextColumn, type Value } from '../batch.js';
 import { EngineError } from '../error.js';
 import { toBoolean, toNumber } from '../functions/operators.js';
-import { parseTimestamp } from '../language/quantities.js';
+import { MAX_TIME, parseTimestamp } from '../language/quantities.js';
 import type { Dictionary } from '../runtime/dictionary.js';
 import type { ColumnInfo, ColumnType } from '../types.js';
-
-/** The reach of a JavaScript Date. */
-export const MAX_TIME = 8.64e15;
 
 const WANTED: Readonly<Record<ColumnType, string>> = {
   integer: 'a whole number within ±2^53',
@@ -52,6 +49,14 @@ export function decodeValue(value: number, type: ColumnType, dictionary: Diction
 export function propertyFor(holder: object, name: string): string {
   if (Object.hasOwn(holder, name)) return name;
   return Object.keys(holder).find((key) => key.toLowerCase() === name.toLowerCase()) ?? name;
+}
+
+/** The same for rows, of which the first may well leave the column out. */
+export function propertyIn(rows: readonly Row[], name: string): string | undefined {
+  const lower = name.toLowerCase();
+  for (const row of rows)
+    for (const key in row) if (key.length === name.length && key.toLowerCase() === lower) return propertyFor(row, name);
+  return undefined;
 }
 
 export function checkRow(owner: string, row: unknown, index: number): asserts row is Row {

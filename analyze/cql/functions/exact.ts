@@ -12,7 +12,7 @@ export function sumError(a: number, b: number): number {
 export const SPLITTER = 2 ** 27 + 1;
 
 /** What `a * b` loses to rounding. */
-export function productError(a: number, b: number): number {
+function productError(a: number, b: number): number {
   const aHigh = SPLITTER * a - (SPLITTER * a - a);
   const bHigh = SPLITTER * b - (SPLITTER * b - b);
   const aLow = a - aHigh;

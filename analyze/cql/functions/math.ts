@@ -39,6 +39,21 @@ const isProbability = (p: number): boolean => p > 0 && p < 1;
 // A query asks for the same few quantiles at every row.
 const tQuantiles = remembering((p: number) => remembering((degrees: number) => jstat().studentt.inv(p, degrees)), 64);
 
+/** Above this many degrees of freedom the library loses digits, and a series around the normal curve has them. */
+const MANY_DEGREES = 100_000;
+
+function tQuantile(p: number, degrees: number): number {
+  if (degrees <= MANY_DEGREES) return tQuantiles(p)(degrees);
+  const z = jstat().normal.inv(p, 0, 1);
+  return z + (z ** 3 + z) / (4 * degrees) + (5 * z ** 5 + 16 * z ** 3 + 3 * z) / (96 * degrees ** 2);
+}
+
+function tProbability(x: number, degrees: number): number {
+  if (!Number.isFinite(x)) return Number(x > 0);
+  if (degrees <= MANY_DEGREES) return jstat().studentt.cdf(x, degrees);
+  return jstat().normal.cdf((x * (1 - 0.25 / degrees)) / Math.hypot(1, x / Math.sqrt(2 * degrees)), 0, 1);
+}
+
 const ceil = unary((x) => Math.ceil(x) + 0, keepsIntegers);
 const power = binary((x, y) => (x === 0 && y < 0 ? NaN : x ** y));
 
@@ -73,8 +88,8 @@ export const mathFunctions: ScalarFunctions = {
   atan: unary(Math.atan),
   atan2: binary(Math.atan2),
   pi: { parameters: [], returns: 'double', apply: () => Math.PI },
-  t_quantile: binary((p, degrees) => (isProbability(p) && degrees > 0 ? tQuantiles(p)(degrees) : NaN)),
-  t_cdf: binary((x, degrees) => (degrees > 0 ? jstat().studentt.cdf(x, degrees) : NaN)),
+  t_quantile: binary((p, degrees) => (isProbability(p) && degrees > 0 ? tQuantile(p, degrees) : NaN)),
+  t_cdf: binary((x, degrees) => (degrees > 0 ? tProbability(x, degrees) : NaN)),
   normal_quantile: unary((p) => (isProbability(p) ? jstat().normal.inv(p, 0, 1) : NaN)),
   normal_cdf: unary((x) => jstat().normal.cdf(x, 0, 1)),
 };

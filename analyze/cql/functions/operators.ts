@@ -1,5 +1,5 @@
 import type { Value } from '../batch.js';
-import { parseTimestamp } from '../language/quantities.js';
+import { MAX_TIME, parseTimestamp } from '../language/quantities.js';
 import type { ColumnType } from '../types.js';
 import type { ScalarFunction, ScalarFunctions, ValueType } from './scalar.js';
 
@@ -52,6 +52,8 @@ const TRUTHS = new Map(
 );
 export const toBoolean = (value: Present): Truth =>
   typeof value === 'string' ? (TRUTHS.get(value.trim().toLowerCase()) ?? null) : Boolean(value);
+
+const within = (most: number, value: number): number => (Math.abs(value) <= most ? value : NaN);
 
 const cast = (returns: ColumnType, apply: (value: Present) => Value): ScalarFunction => ({
   parameters: ['any'],
@@ -117,11 +119,11 @@ export const operators: ScalarFunctions = {
   },
   greatest: extreme((a, b) => a > b),
   least: extreme((a, b) => a < b),
-  'cast as integer': cast('integer', (value) => Math.trunc(toNumber(value)) + 0),
+  'cast as integer': cast('integer', (value) => within(Number.MAX_SAFE_INTEGER, Math.trunc(toNumber(value)) + 0)),
   'cast as double': cast('double', toNumber),
   'cast as boolean': cast('boolean', toBoolean),
   'cast as text': cast('text', String),
   'cast as timestamp': cast('timestamp', (value) =>
-    typeof value === 'string' ? parseTimestamp(value) : Number(value),
+    typeof value === 'string' ? parseTimestamp(value) : within(MAX_TIME, Math.floor(Number(value))),
   ),
 };

@@ -137,7 +137,7 @@ export const textFunctions: ScalarFunctions = {
   right: {
     parameters: ['text', 'number'],
     returns: 'text',
-    apply: (text: string, n: number) => (n === 0 ? '' : slice(text, -n)),
+    apply: (text: string, n: number) => (Math.trunc(n) === 0 ? '' : slice(text, -n)),
   },
   strpos: position,
   instr: position,
@@ -153,7 +153,7 @@ export const textFunctions: ScalarFunctions = {
     parameters: ['text', 'text', 'number'],
     returns: 'text',
     apply: (text: string, separator: string, n: number) =>
-      n === 0 ? null : ((separator === '' ? [text] : text.split(separator)).at(n > 0 ? n - 1 : n) ?? ''),
+      Math.trunc(n) === 0 ? null : ((separator === '' ? [text] : text.split(separator)).at(n > 0 ? n - 1 : n) ?? ''),
   },
   regexp_like: regexpLike,
   regexp_matches: regexpLike,

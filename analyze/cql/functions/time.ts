@@ -6,7 +6,7 @@ import { remembering, type ScalarFunction, type ScalarFunctions } from './scalar
 const MINUTE_MS = 60_000;
 const UNITS = ['second', 'minute', 'hour', 'day', 'week', 'month', 'quarter', 'year'];
 
-export const isZone = remembering((zone: string) => zone === 'UTC' || luxon().IANAZone.isValidZone(zone));
+const isZone = remembering((zone: string) => zone === 'UTC' || luxon().IANAZone.isValidZone(zone));
 
 export const zoneFault = (zone: string): [string, string] | undefined =>
   isZone(zone) ? undefined : [`"${zone}" is not a time zone`, "use a name such as 'Asia/Tokyo' or 'UTC'"];

@@ -6,7 +6,7 @@ import { copyValues } from '../runtime/store.js';
 import type { StoredTable } from './stored-table.js';
 
 /** Gives a stream's rows to a table, and passes them on. */
-export class Insert extends SimpleOperator {
+class Insert extends SimpleOperator {
   constructor(
     setting: Setting,
     view: View,

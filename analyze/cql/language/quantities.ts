@@ -60,6 +60,9 @@ export function parseType(tokens: Tokens): ColumnType {
   return type;
 }
 
+/** The reach of a JavaScript Date. */
+export const MAX_TIME = 8.64e15;
+
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(Z|[+-]\d\d:?\d\d)?$/;
 
 /** Epoch milliseconds from ISO 8601, which is UTC without an offset; NaN for anything else. */

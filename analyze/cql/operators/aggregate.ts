@@ -99,6 +99,7 @@ export class Aggregate extends Operator {
       );
       this.snapshots.set(port, snapshot);
     }
+    if ((port as Outlet).spec.where.length === 0) rows.reserve(this.prepared().groups.table.size);
     this.snapshots.get(port)!(time, rows);
   }
 

@@ -1,10 +1,10 @@
 import { accumulator } from '../aggregates/accumulator.js';
-import { CqlError } from '../error.js';
+import { CqlError, type Span } from '../error.js';
 import type { Call, Expression, Query, Select, SelectItem } from '../language/ast.js';
 import { bind, coerce, hasAggregate, inScope, type Library, type Resolver } from './bind-expression.js';
-import { asRelation, join, select, type Plan } from './plan.js';
+import { asRelation, join, select, type Plan, type PlanOf } from './plan.js';
 import type { Scope } from './scope.js';
-import { call, constant, field, fieldsFor, NULL, substitute, TRUE, type Term } from './term.js';
+import { allOf, call, constant, field, fieldsFor, NULL, substituteAll, TRUE, type Term } from './term.js';
 
 export interface SubqueryContext {
   readonly library: Library;
@@ -31,15 +31,21 @@ const pathsIn = (expression: Expression): (readonly string[])[] =>
       ? [expression.path]
       : [];
 
-/** What an aggregation's one column holds for a group that has no rows. */
-function valueOfNothing(plan: Plan): Term | undefined {
-  if (plan.kind !== 'select' || plan.input.kind !== 'aggregate' || plan.where.length > 0) return undefined;
-  const { keys, readings } = plan.input;
+/** An aggregation with its HAVING as one more column, so that every group has a row. */
+function withVerdict(plan: Plan): Plan {
+  const { input, where, terms } = plan as PlanOf<'select'>;
+  return select(input, [], [...terms, allOf(where)]);
+}
+
+/** What an aggregation's columns hold for a group that has no rows. */
+function rowOfNothing(plan: Plan): Term[] | undefined {
+  const { input, terms } = plan as PlanOf<'select'>;
+  const { keys, readings } = input as PlanOf<'aggregate'>;
   if (readings.some(({ accumulator }) => accumulator.kind === 'custom')) return undefined;
   const empty = readings.map(({ accumulator: { kind } }) =>
     ['count', 'sum', 'products'].includes(kind) ? constant(0, 'integer') : NULL,
   );
-  return substitute(plan.terms[0]!, [...keys.map(() => NULL), ...empty]);
+  return substituteAll(terms, [...keys.map(() => NULL), ...empty]);
 }
 
 /**
@@ -65,24 +71,16 @@ export class Subqueries {
     const keys = inner.fields.slice(own.length);
     if (name !== 'exists' && own.length !== 1)
       throw new CqlError(span, `this subquery gives ${own.length} columns`, 'select one');
-    if (isAggregation && name === 'exists') return TRUE;
-    if (name === 'exists') return this.exists(select(inner, [], keys), outerKeys);
-
-    const subject = name === 'in' ? bind(expression.args[0]!, this.context.library, this.resolve) : NULL;
     const [value] = own as [Term];
-    if (name === 'in') coerce(subject, value.type, expression.args[0]!.span);
+    const [given] = expression.args;
+    const subject = given ? coerce(bind(given, this.context.library, this.resolve), value.type, given.span) : NULL;
     if (isAggregation) {
-      const nothing = keys.length > 0 ? valueOfNothing(inner) : NULL;
-      if (!nothing)
-        throw new CqlError(
-          span,
-          'this subquery cannot refer to the outer query',
-          'group it by the key, and join it in FROM',
-        );
-      const [result, found] = this.joined(select(inner, [], [...keys, value, TRUE]), outerKeys) as [Term, Term];
-      const scalar = call('case', value.type, [found, result, nothing]);
-      return name === 'in' ? test('=', subject, scalar) : scalar;
+      const [result, isThere] = this.onlyRow(inner, outerKeys, span);
+      if (name === 'exists') return call('case', 'boolean', [isThere, TRUE, FALSE]);
+      if (name === 'in') return call('case', 'boolean', [isThere, test('=', subject, result), FALSE]);
+      return call('case', value.type, [isThere, result, NULL]);
     }
+    if (name === 'exists') return this.exists(select(inner, [], keys), outerKeys);
     if (name !== 'in') return this.onlyValue(inner, outerKeys);
     // Without a match the answer is unknown if either side has a NULL, unless there are no rows at all.
     const matches = this.exists(select(inner, [], [...keys, value]), [...outerKeys, subject]);
@@ -90,6 +88,26 @@ export class Subqueries {
     const hasNull = this.exists(select(inner, [test('is null', value)], keys), outerKeys);
     const isUnknown = test('or', hasNull, test('and', hasRows, test('is null', subject)));
     return call('case', 'boolean', [matches, TRUE, isUnknown, NULL, FALSE]);
+  }
+
+  /** With no GROUP BY, an aggregation has a row even where no row has the outer keys. Gives its value and its HAVING. */
+  private onlyRow(aggregation: Plan, outerKeys: readonly Term[], span: Span): [value: Term, isThere: Term] {
+    const plan = withVerdict(aggregation);
+    const nothing = outerKeys.length > 0 ? rowOfNothing(plan) : [NULL];
+    if (!nothing)
+      throw new CqlError(
+        span,
+        'this subquery cannot refer to the outer query',
+        'group it by the key, and join it in FROM',
+      );
+    const { fields } = plan;
+    const keys = fields.slice(-1 - outerKeys.length, -1);
+    const [found, value, verdict] = this.joined(
+      select(plan, [], [...keys, TRUE, fields[0]!, fields.at(-1)!]),
+      outerKeys,
+    );
+    const orElse = (term: Term, absent: Term): Term => call('case', term.type, [found!, term, absent]);
+    return [orElse(value!, nothing[0]!), orElse(verdict!, nothing.at(-1)!)];
   }
 
   /** The subquery without its equalities to the outer query; their inner sides become its last columns. */
@@ -116,10 +134,15 @@ export class Subqueries {
     }
     const isGrouped =
       query.groupBy.length > 0 ||
+      query.having !== undefined ||
       query.items.some((item) => item.kind === 'one' && hasAggregate(item.expression, library));
+    const isAggregation = isGrouped && query.groupBy.length === 0;
+    // In GROUP BY, a whole number would be taken for a position.
+    const varying = innerKeys.filter((key) => key.kind !== 'literal');
     const inner = asRelation(
       bindQuery({
         ...query,
+        distinct: query.distinct && !isAggregation,
         items: [
           ...query.items,
           ...innerKeys.map((expression): SelectItem => ({ kind: 'one', expression, alias: undefined })),
@@ -128,14 +151,14 @@ export class Subqueries {
           local.length > 0
             ? { kind: 'call', name: 'and', args: local, depth: 1, size: 1, span: query.where!.span }
             : undefined,
-        groupBy: isGrouped || query.having ? [...query.groupBy, ...innerKeys] : [],
+        groupBy: isGrouped ? [...query.groupBy, ...varying] : [],
       }),
     );
     const keyTypes = inner.fields.slice(inner.fields.length - innerKeys.length).map(({ type }) => type);
     return {
       inner,
       outerKeys: outerKeys.map((key, index) => coerce(bind(key, library, this.resolve), keyTypes[index]!, key.span)),
-      isAggregation: isGrouped && query.groupBy.length === 0 && !query.having && !query.distinct,
+      isAggregation,
     };
   }
 

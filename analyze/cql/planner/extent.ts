@@ -12,7 +12,7 @@ export interface Extent {
 const GROWTHS = ['constant', 'keys', 'rate', 'unbounded'] as const;
 const rank = ({ growth }: { growth: Extent['growth'] }): number => GROWTHS.indexOf(growth);
 
-export const fixedExtent = (count: number): Extent => ({ growth: 'constant', count, per: '' });
+const fixedExtent = (count: number): Extent => ({ growth: 'constant', count, per: '' });
 export const streamExtent = (name: string): Extent => ({ growth: 'unbounded', count: 1, per: `every row of ${name}` });
 export const tableExtent = (name: string): Extent => ({ growth: 'keys', count: 1, per: `each row of ${name}` });
 

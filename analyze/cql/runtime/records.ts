@@ -79,7 +79,7 @@ export function bitsOf(value: number): number {
 /** Fibonacci hashing: the high bits choose the bucket. */
 export const mixHash = (hash: number, bits: number): number => Math.imul(((hash ^ (hash >>> 15)) + bits) | 0, GOLDEN);
 
-export function hashValues(from: Float64Array, at: number, count: number): number {
+function hashValues(from: Float64Array, at: number, count: number): number {
   let hash = 0;
   for (let i = 0; i < count; i++) hash = mixHash(hash, bitsOf(from[at + i]!));
   return hash;

@@ -44,7 +44,7 @@ export class Rows {
     if (needed * this.width <= this.data.length) return;
     if (needed * this.width * 8 > this.maxBytes)
       throw new Overrun(`one step of it needs more than its ${this.maxBytes} bytes of memory`);
-    this.data = resized(this.data, Math.max(16, Math.ceil(needed * 1.5)) * this.width);
+    this.data = resized(this.data, Math.max(16, needed, Math.ceil(this.length * 1.5)) * this.width);
   }
 
   /** The instant of a row; Infinity past the end. */
@@ -76,13 +76,12 @@ export function saveRecords(fields: readonly Field[], data: Float64Array): Saved
 
 /** Lays saved records out as `fields`. A shared operator has fewer fields once one of its queries is gone. */
 export function loadRecords(fields: readonly Field[], { names, data }: SavedRecords): Float64Array {
-  const count = data.length / Math.max(1, names.length);
-  const loaded = new Float64Array(count * fields.length);
-  fields.forEach(({ name }, field) => {
-    const from = names.indexOf(name);
-    if (from < 0) throw new Error(`the field ${name} is missing`);
-    for (let i = 0; i < count; i++) loaded[i * fields.length + field] = data[i * names.length + from]!;
-  });
+  const places = fields.map(({ name }) => names.indexOf(name));
+  if (places.includes(-1)) throw new Error(`the field ${fields[places.indexOf(-1)]!.name} is missing`);
+  if (places.length === names.length && places.every((place, field) => place === field)) return data;
+  const loaded = new Float64Array((data.length / names.length) * places.length);
+  for (let from = 0, to = 0; from < data.length; from += names.length)
+    for (const place of places) loaded[to++] = data[from + place]!;
   return loaded;
 }
 
@@ -129,7 +128,8 @@ export class Queue extends Rows implements Store<SavedQueue> {
 
   load(saved: SavedQueue): void {
     this.origin = saved.origin;
-    this.data = loadRecords(this.fields, saved);
+    // A view would keep the whole checkpoint in memory.
+    this.data = loadRecords(this.fields, saved).slice();
     this.head = 0;
     this.length = this.data.length / this.width;
   }

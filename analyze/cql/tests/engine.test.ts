@@ -207,3 +207,15 @@ describe('a checkpoint', () => {
     expect(() => engine.restore(taken())).toThrow('before any row');
   });
 });
+
+test('a saved state restores as a checkpoint does, unless it is of another format', () => {
+  const queries = { q: 'SELECT k, SUM(v) AS total, MAX(v) AS most FROM s [RANGE 1 HOUR] GROUP BY k' };
+  const [first, second] = [engineWith(queries), engineWith(queries)];
+  first.push('s', readings([1, 'a', 2], [5, 'a', 1]));
+  first.advance(1);
+  const state = structuredClone(first.save());
+  expect(() => second.restore({ ...state, format: 0 })).toThrow('not a checkpoint of this version');
+  second.restore(state);
+  second.advance(5);
+  expect(second.rows('q')).toEqual([{ k: 'a', total: 3, most: 2 }]);
+});

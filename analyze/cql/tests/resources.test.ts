@@ -79,6 +79,23 @@ test('queries that each ask for one value share a look-up', () => {
   expect(engine.explain('h').plan).toContain("Route k = 'h' (shared by 4 queries)");
 });
 
+test('a query that comes later shares the look-up, but starts with an empty window', () => {
+  const query = "SELECT COUNT(*) AS n FROM s [RANGE 1 HOUR] WHERE k = 'a'";
+  const started = (checkpoint) => {
+    const engine = engineWith({ early: query });
+    if (!checkpoint) engine.push('s', [{ t: 1, k: 'a' }]);
+    if (!checkpoint) engine.advance(1);
+    engine.register(`REGISTER QUERY late ${query}`);
+    if (checkpoint) expect(engine.restore(checkpoint).fresh).toEqual([]);
+    return engine;
+  };
+  const engine = started(started().checkpoint());
+  engine.push('s', [{ t: 2, k: 'a' }]);
+  engine.advance(2);
+  expect([engine.rows('early'), engine.rows('late')]).toEqual([[{ n: 2 }], [{ n: 1 }]]);
+  expect(engine.explain('late').plan).toContain("Route k = 'a' (shared by 2 queries)");
+});
+
 test('filters follow their selectivity', () => {
   const engine = engineWith({ q: "SELECT t FROM s WHERE v > 0 AND k <> 'b'" });
   const lines = watch(engine, 'q');

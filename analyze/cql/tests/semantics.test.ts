@@ -182,6 +182,10 @@ test.each([
   ["TIME_BUCKET(10 MINUTES, t) + INTERVAL '1' HOUR", utc('2027-01-03T21:10')],
   ["t > '2027-01-03T20:00Z' AND t - TIMESTAMP '2027-01-03' BETWEEN 20 HOURS AND 21 HOURS", true],
   ['ROUND(T_QUANTILE(0.99, 15.6 * v), 4) + ROUND(T_QUANTILE(0.025, 1), 4)', 2.4258 - 12.7062],
+  ['ROUND(T_QUANTILE(0.99, 4e11 * v), 6)', 2.326348],
+  ['ROUND(T_CDF(v, 1e15), 6) + T_CDF(EXP(1000 * v), 3)', 1.99379],
+  ['COALESCE(CAST(1e300 * v AS INT), CAST(1e300 * v AS TIMESTAMP), SPLIT_PART(k, k, v / 4)::INT)', null],
+  ["RIGHT(k, v / 4) || REGEXP_REPLACE(k, '(.)-', '$1$1')", 'Webb01😀'],
   ['(v > NULL OR v > 1) AND (v > NULL AND v < 1) IS FALSE AND (NOT v = NULL) IS NULL', true],
 ])('%s', (expression, expected) => {
   const engine = engineWith({ q: `SELECT ${expression} AS x FROM s` });
@@ -190,6 +194,33 @@ test.each([
   engine.push('s', readings([utc('2027-01-03T20:15:30'), 'Web-01😀', 2.5]));
   engine.advance(utc('2027-01-04T00:00'));
   expect(values).toEqual([expected]);
+});
+
+test.each([
+  ['EXISTS (SELECT COUNT(*) FROM w WHERE w.k = d.k HAVING COUNT(*) = 0)', false, true],
+  ['EXISTS (SELECT COUNT(*) FROM w HAVING COUNT(*) = 0)', false, false],
+  ['EXISTS (SELECT MAX(v) FROM w WHERE w.k = d.k)', true, true],
+  ['(SELECT COUNT(*) AS c FROM w WHERE w.k = d.k HAVING c < 2)', null, 0],
+  ['(SELECT DISTINCT COUNT(*) FROM w WHERE w.k = d.k)', 2, 0],
+  ['(SELECT COUNT(*) FROM w WHERE d.n = 1)', 3, 0],
+  ['(SELECT COUNT(*) FROM w WHERE w.k = d.k GROUP BY w.k)', 2, null],
+  ['n NOT IN (SELECT MAX(v) FROM w WHERE w.k = d.k HAVING COUNT(*) > 0)', true, true],
+  ['n NOT IN (SELECT MAX(v) FROM w WHERE w.k = d.k)', true, null],
+  ["'1970-01-01T00:00:00.001Z' IN (SELECT t FROM w WHERE w.k = d.k)", true, false],
+])('%s is %s for a key with rows, and %s for one without', (expression, withRows, without) => {
+  const engine = engineWith({ w: 'SELECT * FROM s [ROWS 9]' });
+  engine.register(`REGISTER TABLE d (k VARCHAR, n INT); REGISTER QUERY q SELECT k, ${expression} AS x FROM d`);
+  engine.insert('d', [
+    { k: 'a', n: 1 },
+    { k: 'z', n: 2 },
+  ]);
+  engine.push('s', parseInput('1 a 1; 2 a 2; 3 b 3'));
+  engine.advance(3);
+  expect(Object.fromEntries(engine.rows('q').map(({ k, x }) => [k, x]))).toEqual({ a: withRows, z: without });
+});
+
+test('a property in another case is found, though the first row lacks it', () => {
+  expect(changesOf('SELECT v FROM s', [{ t: 1 }, { t: 2, V: 4 }], 2)).toEqual(['1 + null', '2 + 4']);
 });
 
 test('keywords of other places are names, in any case', () => {
