@@ -89,6 +89,8 @@ export interface Drivers {
   /** Undefined for a server with no power driver. */
   powerState(server: Target, signal: AbortSignal): Promise<PowerState | undefined>;
   turnOn(server: Target, signal: AbortSignal): Promise<Change>;
+  /** Repeats `turnOn` where its request may be lost unseen, as a Wake-on-LAN packet may. Elsewhere it does nothing. */
+  wakeAgain(server: Target, signal: AbortSignal): Promise<void>;
   /** Asks for an orderly shutdown. Power is never cut. */
   turnOff(server: Target, signal: AbortSignal): Promise<Change>;
   /** Undefined where the device has no meter. */

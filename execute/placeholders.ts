@@ -1,6 +1,7 @@
 import { isIPv6 } from 'node:net';
-import path from 'node:path';
+
 import { DriverError } from './driver-error.js';
+import { scriptsIn } from './scripts.js';
 
 export const PLACEHOLDER = /(?<![$%])\{([a-z_]+(?:\.[\w./-]+)?)\}/g;
 export const serverPlaceholders = ['server', 'address', 'service', 'id'];
@@ -13,9 +14,8 @@ export interface Described {
   readonly labels: Readonly<Record<string, string>>;
 }
 
-const SHELLS = /^(sh|bash|dash|zsh|ksh|ash|fish|csh|tcsh|su|python[\d.]*|perl|ruby|node|php|pwsh)$/;
-const SCRIPT_OPTION = /^(-[a-z]*[cer]|--eval|--command)$/i;
 const PLAIN_WORD = /^[\p{L}\p{N}_.:@/=+,-]*$/u;
+const CLIMBS = /(^|\/)\.\.(\/|$)/;
 const quoted = (value: string): string => JSON.stringify(value.slice(0, 80));
 
 /** Fills `{server}` and the like in one pass, so that a value is never read as a placeholder. Other braces stay. */
@@ -69,11 +69,12 @@ export class Placeholders {
 
   /** Each value stays within one argument, and becomes neither an option nor part of a script. */
   arguments(templates: readonly string[]): string[] {
-    const shell = templates.findIndex((template) => SHELLS.test(path.basename(template)));
+    const scripts = scriptsIn(templates);
     return templates.map((template, index) => {
-      const isScript = shell >= 0 && index > shell && SCRIPT_OPTION.test(templates[index - 1]!);
       const argument = this.text(template, (value, name) => {
-        if (!isScript || PLAIN_WORD.test(value)) return value;
+        if (template.includes('/') && CLIMBS.test(value))
+          throw new DriverError('refused', `${quoted(value)} cannot be part of a path`);
+        if (!scripts.has(index) || PLAIN_WORD.test(value)) return value;
         const advice = `pass {${name}} as an argument after the script`;
         throw new DriverError('refused', `${quoted(value)} would become part of a script; ${advice}`);
       });

@@ -16,6 +16,8 @@ import type {
 export interface Power {
   state(): Promise<PowerState>;
   turnOn(): Promise<void>;
+  /** For a device that does not acknowledge `turnOn`, and that takes no harm from a repeat. */
+  wakeAgain?(): Promise<void>;
   turnOff(): Promise<void>;
   watts?(): Promise<number | undefined>;
   /** Throws if something that `state` does not use would stop a change. */

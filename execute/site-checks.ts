@@ -101,8 +101,8 @@ function* sharedDeviceFaults(
     power.driver,
     ...keys.map((key) => Reflect.get(power, key) ?? (key === 'instance' ? '{server}' : '')),
   ].join(' ');
-  for (const { name, address = name, labels } of servers) {
-    const values: Record<string, string> = { server: name, id: name, address };
+  for (const { name, service, address = name, labels } of servers) {
+    const values: Record<string, string> = { server: name, id: name, service, address };
     const device = template.replace(
       PLACEHOLDER,
       (_, key: string) => values[key] ?? labels[key.replace('labels.', '')] ?? name,

@@ -56,6 +56,10 @@ export class SiteDrivers implements Drivers {
     return this.switchTo('on', server, signal);
   }
 
+  async wakeAgain(server: Target, signal: AbortSignal): Promise<void> {
+    await this.backend.power(server)?.(signal, async (power) => power.wakeAgain?.());
+  }
+
   turnOff(server: Target, signal: AbortSignal): Promise<Change> {
     return this.switchTo('off', server, signal);
   }

@@ -29,6 +29,7 @@ test.each([
     powered({ driver: 'ipmi', host: '{labels.bmc}', ...login }, { bmc: 'bmc1' }),
     'web1 and web2 would switch the same device',
   ],
+  [powered({ driver: 'ipmi', host: '{service}-bmc', ...login }), 'would switch the same device'],
   [powered({ driver: 'ipmi', host: '{sever}-bmc', ...login }), 'no placeholder {sever}; did you mean "server"?'],
   [powered({ driver: 'ipmi', host: '{labels.bmc}', ...login }), 'web1 has no label "bmc"'],
   [powered({ driver: 'redfish', url: 'http://{server}', ...login }), 'would send the password in the clear'],

@@ -101,5 +101,12 @@ describeWith(['sshd', 'ssh', 'ssh-keygen'], 'OpenSSH', () => {
       const power = { driver: 'wake-on-lan', mac: '{labels.mac}', broadcast: '127.0.0.1', port, status_port, shutdown };
       return { drivers: driversWith({}, { power, labels: { mac } }), server: web1, isOn: () => machine.listening };
     });
+
+    test('the packet is sent again while the server stays off', async () => {
+      const power = { driver: 'wake-on-lan', mac, broadcast: '127.0.0.1', port: card.address().port };
+      const heard = once(card, 'message');
+      await driversWith({}, { power }).wakeAgain(web1, signal);
+      expect((await heard)[0].subarray(-6).toString('hex')).toBe(mac.replaceAll(':', ''));
+    });
   });
 });

@@ -51,6 +51,8 @@ export function wakeOnLanPower(settings: Of<PowerSettings, 'wake-on-lan'>, call:
   return {
     state: async () => ((await answers()) ? 'on' : 'off'),
     turnOn,
+    // Its port closes before it has shut down, and until then it ignores the packet.
+    wakeAgain: turnOn,
     async turnOff() {
       try {
         await runner(settings.shutdown, call).run();

@@ -32,7 +32,13 @@ export interface Pursuit {
   attempt: number;
   /** The latest plans, the newest last. */
   plans: string[];
-  last?: { readonly state: PlanState; readonly summary: string; readonly time: number; readonly findingTime?: number };
+  last?: {
+    readonly state: PlanState;
+    readonly summary: string;
+    readonly time: number;
+    readonly findingTime?: number;
+    readonly siteRevision: string;
+  };
   failures: number;
   /** Affected servers that have had their remedy; absent until a plan has succeeded. */
   treated?: string[];
@@ -49,6 +55,8 @@ export interface TimerCursor {
   readonly event: string;
   /** Firings up to this time have been dealt with. */
   readonly handled: number;
+  /** The firing that it sleeps until, if there is one. */
+  readonly next?: number;
 }
 
 /** Why an operation last did nothing. */

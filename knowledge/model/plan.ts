@@ -28,8 +28,14 @@ export type Pattern = (typeof patterns)[number];
 
 export type Trigger =
   | { readonly kind: 'finding'; readonly finding: Finding }
-  /** `remaining` is set when a compulsory timer tries again: how many servers it has still to remove. */
-  | { readonly kind: 'timer'; readonly due: number; readonly remaining?: number }
+  | {
+      readonly kind: 'timer';
+      readonly due: number;
+      /** When a compulsory timer tries again: how many servers it has still to change. */
+      readonly remaining?: number;
+      /** The servers that its earlier attempts have restarted or run a task for. */
+      readonly treated?: readonly string[];
+    }
   | {
       readonly kind: 'manual';
       /** Names this request, so that a repeat gives the same plan. */

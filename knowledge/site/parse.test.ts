@@ -47,6 +47,11 @@ test('entries merge, the narrower range winning, and scalars keep their text', (
   expect(site.services.get('shop')).toMatchObject({ mode: 'shadow', interval: 10_000, reserve: { servers: 1 } });
 });
 
+test('a label called env is no secret, and merges like any other', () => {
+  const servers = 'servers:\n  w[1-2]: { service: shop, labels: { rack: a } }\n  w1: { labels: { env: prod } }';
+  expect(load({ 'a.yaml': shop + servers }).servers.get('w1').labels).toEqual({ rack: 'a', env: 'prod' });
+});
+
 test('a narrower entry with another driver replaces the settings of the wider', () => {
   const servers =
     'servers:\n  w[1-2]: { service: shop, power: { driver: bmc, url: x } }\n  w1: { power: { driver: shell, command: [on] } }';

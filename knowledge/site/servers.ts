@@ -5,6 +5,7 @@ import { validate, type PathFault } from './issues.js';
 import * as q from './quantities.js';
 import { expandRange, inNaturalOrder, MAX_SERVERS, rangeSize } from './ranges.js';
 import type { SitePath } from './schema.js';
+import { secret } from './secret.js';
 
 interface Entry {
   readonly pattern: string;
@@ -32,11 +33,13 @@ function originIn(entries: readonly Entry[], within: SitePath): SitePath {
   return ['servers', entries[0]!.pattern, ...within];
 }
 
+const isSecret = (value: unknown): boolean => secret.safeParse(value).success;
+
 function overlay(wide: unknown, narrow: unknown): unknown {
   if (!isMapping(wide) || !isMapping(narrow)) return narrow;
   // Another driver takes other settings.
   if (narrow.driver !== undefined && narrow.driver !== wide.driver) return narrow;
-  if ('env' in narrow || 'file' in narrow) return narrow;
+  if (isSecret(wide) && isSecret(narrow)) return narrow;
   return {
     ...wide,
     ...Object.fromEntries(Object.entries(narrow).map(([key, value]) => [key, overlay(wide[key], value)])),

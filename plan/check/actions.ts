@@ -9,6 +9,7 @@ import type { PlanSite } from '../site.js';
 import { complaintOf, noSuch } from './calendars.js';
 import type { Names } from './names.js';
 import { serviceFault, targetFaults, type KeyFault } from './targets.js';
+import { taskFaults } from './tasks.js';
 
 /** The keys of other stages that operations refer to. A site read with only this stage's keys has none. */
 export interface Referents {
@@ -44,7 +45,13 @@ function* ownFaults(site: PlanSite, names: Names, operation: Operation, action: 
     yield ['service', serviceFault(site, names, action.service)];
     yield ['count', names.expression(action.count, 'number')];
   }
-  if (action.action === 'reconfigure') yield* settingFaults(names, operation, action.set);
+  if (action.action === 'reconfigure') {
+    yield* settingFaults(names, operation, action.set);
+    const { service = [], batch: _batch, pause: _pause, ...narrowing } = action.target;
+    const pool = service.find((name) => site.services.get(name)?.pool);
+    for (const key of pool === undefined ? [] : Object.keys(narrowing))
+      yield [key, `the pool of ${pool} is reconfigured as a whole; remove "${key}"`];
+  }
   if (action.action === 'notify') {
     for (const name of action.to) yield ['to', notifierFault(site, name)];
     yield ['text', names.template(action.text)];
@@ -56,16 +63,7 @@ function* ownFaults(site: PlanSite, names: Names, operation: Operation, action: 
   ) {
     yield ['finding', 'no finding starts this operation; verify something else, such as { ready: SERVERS }'];
   }
-  if (!('task' in action)) return;
-  const { task } = action;
-  const [key, program] =
-    'ssh' in task ? ['ssh', task.ssh[0]!] : 'command' in task ? ['command', task.command[0]!] : ['http', ''];
-  yield [key, names.template(JSON.stringify(task))];
-  if (/\{(finding|parameters)\./.test(program))
-    yield [key, 'a value may not choose the program; pass it as an argument'];
-  if (!target && ('ssh' in task || /\{(server|address|labels\.[\w./-]+)\}/.test(JSON.stringify(task)))) {
-    yield [key, 'this needs a server; add "on"'];
-  }
+  if ('task' in action) yield* taskFaults(names, operation, action.task, target !== undefined);
 }
 
 /** Each action's place in the YAML, with those inside `rolling`. */

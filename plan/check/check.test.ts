@@ -71,6 +71,16 @@ describe('one fault, with its way out', () => {
     [byHand('{ run: { ssh: [ls] } }'), /needs a server; add "on"/],
     [byHand('{ run: { command: "ls -l" } }'), /a command is a list of arguments/],
     [byHand('{ run: { command: ["{parameters.x}"] } }', 'parameters: { x: {} }'), /may not choose the program/],
+    [
+      byHand('{ run: { command: [sudo, -n, "{parameters.x}"] } }', 'parameters: { x: {} }'),
+      /may not choose the program/,
+    ],
+    [byHand('{ run: { http: "https://{parameters.x}/stop" } }', 'parameters: { x: {} }'), /may not choose the host/],
+    [byHand('{ run: { on: web2, command: [halt], env: { A: b } } }'), /would run on Headroom's own machine/],
+    [
+      byHand('{ reconfigure: { service: api, count: 1, set: { cores: 1 } } }'),
+      /reconfigured as a whole; remove "count"/,
+    ],
     [byHand('{ notify: { to: oncall, text: Hi } }'), /no notifier "oncall"/],
     [byHand('{ notify: { text: "{parameters.nmae}" } }', 'parameters: { name: {} }'), /did you mean "parameters.name"/],
     [byHand('{ verify: { finding: closed } }'), /no finding starts/],

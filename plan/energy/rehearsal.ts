@@ -7,7 +7,7 @@ import { DAY_MS } from '../../knowledge/model/time.js';
 import { drainsToCancel, guardStep } from '../guards/step-guard.js';
 import { planOperation } from '../planner/planner.js';
 import { stateAfter } from '../planner/projection.js';
-import { nextAttempt } from '../planner/review.js';
+import { nextAttempt } from '../planner/next-attempt.js';
 import type { PlanSite } from '../site.js';
 import type { Situation } from '../situation.js';
 import { overtakenBy, type Firing } from '../timers/firings.js';
@@ -127,7 +127,7 @@ export class Rehearsal {
       if (takesMs !== undefined) return this.#after(takesMs, () => this.#continue(run, index + 1));
     }
     this.#runs.delete(run);
-    const again = nextAttempt(plan, run.dropped.size);
+    const again = nextAttempt(plan, run.dropped.size, { steps: plan.steps.length, dropped: run.dropped });
     if (again?.kind !== 'timer') return;
     this.#after(RETRY_MS, () => {
       if (!overtakenBy(this.site, plan.operation, again.due, this.now))

@@ -21,7 +21,7 @@ export interface StepVerdict {
 
 type Judged = Pick<Plan, 'id' | 'impact'>;
 
-const gone: Refusal = { guard: 'driver', reason: 'It is no longer in the site or its pool.', lasting: true };
+const gone: Refusal = { guard: 'driver', reason: 'It is no longer in the service.', lasting: true };
 const notDrained: Refusal = {
   guard: 'drained',
   reason: 'It is taking traffic, and is never stopped before it is drained.',
@@ -29,6 +29,12 @@ const notDrained: Refusal = {
 
 const drainedBy = ({ activity }: Situation, { id }: Judged): Set<string> =>
   new Set(activity.changes.filter(({ plan, action }) => plan === id && action === 'drain').map(({ server }) => server));
+
+/** A server that an edit has moved is another service's, whose guards and approvers this plan has not met. */
+function memberOf({ fleet }: Situation, service: string, name: string): FleetServer | undefined {
+  const server = fleet.server(name);
+  return server?.service === service ? server : undefined;
+}
 
 /** On and able, but out of the balancers or on its way out. */
 const canRejoin = ({ state }: FleetServer): boolean =>
@@ -129,11 +135,11 @@ export function guardStep(situation: Situation, plan: Judged, step: Step, names 
 
   // Not all that the plan names: another plan may have drained some of those.
   const ownDrains = drainedBy(situation, plan);
-  const servers = names.flatMap((name) => situation.fleet.server(name) ?? []);
+  const servers = names.flatMap((name) => memberOf(situation, service, name) ?? []);
   const judge = closed ? () => closed : judgeOf(situation, guard, step, servers, ownDrains);
   const verdict = { allowed: [] as string[], refused: [] as (Refusal & { server: string })[], rejoin: [] as string[] };
   for (const name of names) {
-    const server = situation.fleet.server(name);
+    const server = memberOf(situation, service, name);
     const refusal = server ? judge(server) : gone;
     if (refusal) verdict.refused.push({ ...refusal, server: name });
     else verdict.allowed.push(name);
@@ -145,11 +151,11 @@ export function guardStep(situation: Situation, plan: Judged, step: Step, names 
 
 /** Which of the servers that a failed plan added may be taken out again. One that now serves a need stays. */
 export function guardUndo(situation: Situation, plan: Judged, service: string, names: readonly string[]): string[] {
-  if (!situation.site.services.has(service)) return [];
+  if (unusable(situation, service)) return [];
   const guard = new ServiceGuard(situation, service, { plan: plan.id });
   const action = guard.service.pool ? 'deprovision' : 'turn-off';
   return names.filter((name) => {
-    const server = situation.fleet.server(name);
+    const server = memberOf(situation, service, name);
     if (!server) return false;
     if (isServing(server.state)) return !guard.admitRemoval(server, { action });
     return !(guard.admitWrite(server, action, 'removal') ?? guard.pace.wornOut(name));

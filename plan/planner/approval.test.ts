@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { finding, MINUTE, NOW, plan, shop, situationOf, timer } from '../situation.fixture.js';
-import { nextAttempt, reviewWaitingPlan } from './review.js';
+import { nextAttempt } from './next-attempt.js';
+import { reviewWaitingPlan } from './review.js';
 
 const timers = (approval = 'required', pattern = 'periodic-customary') =>
   shop({
@@ -88,7 +89,8 @@ describe('a waiting plan', () => {
 test('a compulsory timer tries again for just the servers that were kept back', () => {
   const site = timers('required', 'periodic-compulsory');
   const first = plan(situationOf(site, { needed: 3 }), 'night', timer());
-  const again = nextAttempt(first);
+  const after = (made) => nextAttempt(made, 0, { steps: made.steps.length, dropped: [] });
+  const again = after(first);
   expect(again).toEqual({ ...timer(), remaining: 1 });
   const second = plan(
     situationOf(site, { needed: 1, off: first.impact[0].removes, now: NOW + MINUTE }),
@@ -97,6 +99,6 @@ test('a compulsory timer tries again for just the servers that were kept back', 
     2,
   );
   expect(second.impact[0].removes).toHaveLength(1);
-  expect(nextAttempt(second)).toBeUndefined();
-  expect(nextAttempt(plan(situationOf(timers(), { needed: 3 }), 'night', timer()))).toBeUndefined();
+  expect(after(second)).toBeUndefined();
+  expect(after(plan(situationOf(timers(), { needed: 3 }), 'night', timer()))).toBeUndefined();
 });

@@ -42,6 +42,8 @@ function byService(draft: Draft, servers: FleetServer[], direction: Direction): 
   return (direction === 'removal' ? order.reverse() : order).map((service) => [service, groups.get(service)!]);
 }
 
+const isDoubtful = ({ state }: FleetServer): boolean => state.maintenance || state.power === 'unknown';
+
 const describe = ({ hardware, size, state }: FleetServer): Candidate => ({ hardware, size, since: state.since });
 
 /** The best first. Those that carry nothing stop first; those that failed lately, or are not plainly off, start last. */
@@ -87,8 +89,14 @@ export function choose(draft: Draft, choice: Choice): [string, FleetServer[]][] 
   const open = groups.reduce((sum, group) => sum + group.open.length, 0);
   const [forCount, forKeep] = direction === 'growth' ? [Math.ceil, Math.floor] : [Math.floor, Math.ceil];
   const count = target.count === undefined ? undefined : wholeNumber(draft, target.count, forCount);
+  // Those that cannot be counted on are not among the ones kept.
+  const doubtful =
+    target.keep !== undefined && direction === 'removal'
+      ? groups.flatMap((group) => group.open.filter(isDoubtful)).length
+      : 0;
   const wanted =
-    count ?? (target.keep === undefined ? open : Math.max(0, open - wholeNumber(draft, target.keep, forKeep)));
+    count ??
+    (target.keep === undefined ? open : Math.max(0, open - doubtful - wholeNumber(draft, target.keep, forKeep)));
   const isCounted = target.count !== undefined || target.keep !== undefined;
   const asked = Math.min(wanted, open, isCounted ? most : Infinity);
 

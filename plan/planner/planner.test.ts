@@ -390,3 +390,16 @@ operations:
     ]);
   });
 });
+
+test('servers in maintenance, or in an unknown state, are not among those kept', () => {
+  const site = shop({ act: '[{ turn-off: { service: shop, keep: 3 } }]' });
+  const made = plan(situationOf(site, { needed: 1, maintenance: 'web1', unknown: 'web2' }), 'act');
+  expect(made.impact[0].after.serving).toBe(3);
+});
+
+test('a task is not planned with an empty name', () => {
+  const operations = `clear: { event: { finding: leak }, actions: [{ run: { command: [./clear, "cache/{finding.server}"] } }] }`;
+  const situation = situationOf(shop({ operations }));
+  expect(() => plan(situation, 'clear', finding('leak'))).toThrow('finding.server has no value');
+  expect(plan(situation, 'clear', finding('leak', undefined, { server: 'web1' })).summary).toContain('cache/web1');
+});

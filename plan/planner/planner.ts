@@ -198,7 +198,9 @@ export function planOperation(situation: Situation, name: string, trigger: Trigg
   if (answered) return nothing(answered);
 
   const excluded =
-    trigger.kind === 'timer' ? overtakenServers(site, trigger.due, now) : recentlyRemedied(situation, trigger, attempt);
+    trigger.kind === 'timer'
+      ? new Set([...overtakenServers(site, trigger.due, now), ...(trigger.treated ?? [])])
+      : recentlyRemedied(situation, trigger, attempt);
   try {
     return finish(writeWithinApproval(situation, given, trigger, excluded), trigger, attempt);
   } catch (error) {

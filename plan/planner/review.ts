@@ -1,9 +1,9 @@
 import { isServing } from '../../knowledge/cms/fleet.js';
 import type { Finding } from '../../knowledge/model/finding.js';
-import type { GuardName, Plan, Step, Trigger } from '../../knowledge/model/plan.js';
+import type { GuardName, Plan, Step } from '../../knowledge/model/plan.js';
 import { guardStep } from '../guards/step-guard.js';
 import type { Situation } from '../situation.js';
-import { overtakenBy } from '../timers/firings.js';
+import { firesAt, overtakenBy } from '../timers/firings.js';
 import { changesSomething } from './impact.js';
 import { definitionOf } from './planner.js';
 
@@ -34,6 +34,8 @@ export function reviewWaitingPlan(situation: Situation, plan: Plan, findingNow?:
   if (!operation) return drop(`The site no longer has the operation ${plan.operation}.`);
   if (definitionOf(operation) !== plan.definition) return drop(`The operation ${plan.operation} has been edited.`);
   if (findingNow?.state === 'closed' && findingNow.kind !== 'message') return drop('The finding has closed.');
+  if (plan.trigger.kind === 'timer' && !firesAt(site, plan.operation, plan.trigger.due))
+    return drop('Its calendar has been edited, and the timer no longer fires at that time.');
   const later = plan.trigger.kind === 'timer' ? overtakenBy(site, plan.operation, plan.trigger.due, now) : undefined;
   if (later) return drop(`The timer of ${later.operation} has come due since.`);
   if (plan.notBefore > now) return { keep: true };
@@ -53,12 +55,4 @@ export function reviewWaitingPlan(situation: Situation, plan: Plan, findingNow?:
     reason ||= blocked.reason;
   }
   return drop(reason);
-}
-
-/** What a compulsory timer tries again with, after guards kept servers back at planning or before a step. */
-export function nextAttempt({ pattern, trigger, withheld }: Plan, refusedServers = 0): Trigger | undefined {
-  const remaining = withheld + refusedServers;
-  return pattern === 'periodic-compulsory' && trigger.kind === 'timer' && remaining > 0
-    ? { ...trigger, remaining }
-    : undefined;
 }

@@ -2,6 +2,7 @@ import { evaluate, parseExpression, type Expression } from '../../analyze/cql/ex
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import { formatTime } from '../../knowledge/model/format.js';
+import { UserError } from '../../knowledge/model/user-error.js';
 import type { Selection, Target } from '../dsl/actions.js';
 import { expressionFunctions, findingFields, PLACEHOLDER, placeholdersOf, type serviceFields } from '../dsl/names.js';
 import type { Operation } from '../dsl/operation.js';
@@ -18,6 +19,8 @@ export interface Given {
   /** What `service.…` means. */
   readonly service?: string;
 }
+
+const NAMES_A_THING = /^(finding\.(service|server|source|affected|evidence\..*)|service\.name)$/;
 
 const parsed = new WeakMap<Operation, Map<string, Expression>>();
 
@@ -76,7 +79,11 @@ export class Scope {
     return template.replace(PLACEHOLDER, (_written, name: string) => this.#textOf(name));
   }
 
+  /** An empty name would turn a path or a selector for one thing into one for all. */
   valuesFor(task: Task): Record<string, string> {
+    const aim = 'http' in task ? { http: task.http } : task;
+    const empty = placeholdersOf(aim).find((name) => NAMES_A_THING.test(name) && this.#textOf(name) === '');
+    if (empty !== undefined) throw new UserError(`${empty} has no value, and a task needs it`);
     return Object.fromEntries(placeholdersOf(task).map((name) => [name, this.#textOf(name)]));
   }
 

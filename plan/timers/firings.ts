@@ -48,6 +48,10 @@ export function nextFiring(site: PlanSite, operation: string, after: number): nu
   return next;
 }
 
+/** False once an edit of the timer, or of its calendar, has taken that firing away. */
+export const firesAt = (site: PlanSite, operation: string, time: number): boolean =>
+  nextFiring(site, operation, time - 1) === time;
+
 export function lastFiring(site: PlanSite, operation: string, atOrBefore: number): number | undefined {
   const event = timerOf(site, operation);
   if (!event) return undefined;
@@ -86,7 +90,7 @@ export function nextFirings(site: PlanSite, time: number): readonly Firing[] {
 }
 
 /** The timers that came due in (due, now], with the servers of which they decide whether they serve. */
-function laterTimers(site: PlanSite, due: number, now: number): (Firing & { servers: ReadonlySet<string> })[] {
+export function laterTimers(site: PlanSite, due: number, now: number): (Firing & { servers: ReadonlySet<string> })[] {
   if (now <= due) return [];
   return nextFirings(site, due)
     .filter(({ time }) => time <= now)

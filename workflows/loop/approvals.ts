@@ -6,6 +6,7 @@ import type { Plan } from '../../knowledge/model/plan.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { reviewWaitingPlan } from '../../plan/planner/review.js';
+import { serviceOf } from '../../plan/planner/triggers.js';
 import { setControls } from './controls.js';
 import { endPlan } from './ending.js';
 import type { Gate } from './interpreter.js';
@@ -37,14 +38,23 @@ async function findingNow(desk: Desk, then: Finding): Promise<Finding> {
   return stored ?? (await desk.shortagesUnderHolds()).find(({ id }) => id === then.id) ?? { ...then, state: 'closed' };
 }
 
+/** Silence is consent only if Headroom was there to hear an objection. */
+const hasMissedReminder = ({ now }: Desk, { plan, status }: PlanRecord): boolean =>
+  status.state === 'awaiting-approval' && now - (plan.approval.remindAt[status.reminders] ?? now) > FRESH_PLAN_MS;
+
 /** Ends a plan that has not begun, if its time has run out or it is no longer right. True if it did. */
 export async function retireIfStale(desk: Desk, record: PlanRecord): Promise<boolean> {
   const { plan, status } = record;
   const { required, expiresAt, onTimeout } = plan.approval;
   if (!required && desk.now - plan.createdAt < FRESH_PLAN_MS) return false;
-  if (required && desk.now >= expiresAt && onTimeout === 'expire') {
-    const what = status.state === 'running' ? 'Its approval lapsed before it could run,' : 'It was not approved';
+  // A timer that needs no approval runs however late it is, and a finding's plan while the finding is open.
+  if (desk.now >= expiresAt && (required ? onTimeout === 'expire' : plan.trigger.kind === 'manual')) {
+    const what = status.state === 'running' ? 'It could not be started' : 'It was not approved';
     await endPlan(desk, record, 'expired', `${what} by ${formatTime(expiresAt)}`);
+    return true;
+  }
+  if (desk.now >= expiresAt && hasMissedReminder(desk, record)) {
+    await endPlan(desk, record, 'superseded', 'Headroom was down while people could have objected');
     return true;
   }
   const finding = plan.trigger.kind === 'finding' ? await findingNow(desk, plan.trigger.finding) : undefined;
@@ -160,7 +170,7 @@ async function quieten(
 ): Promise<void> {
   if (trigger.kind !== 'finding' || forMs <= 0) return;
   await setControls(desk, by, [
-    { kind: 'quiet', operation, service: trigger.finding.service, by, reason, until: desk.now + forMs },
+    { kind: 'quiet', operation, service: serviceOf(desk.site, trigger.finding), by, reason, until: desk.now + forMs },
   ]);
 }
 

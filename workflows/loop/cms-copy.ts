@@ -19,7 +19,7 @@ export class CmsCopy {
   #refreshedAt = -Infinity;
 
   /** Call it before the transaction writes, so that the copy holds only what is committed. */
-  async refresh(records: Records, site: Site, now: number): Promise<Fleet> {
+  async refresh(records: Pick<Records, 'statesSince' | 'changesSince'>, site: Site, now: number): Promise<Fleet> {
     if (now - this.#refreshedAt > COPY_LIFE_MS) {
       this.states.clear();
       this.#fleet = undefined;

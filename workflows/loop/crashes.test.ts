@@ -42,7 +42,7 @@ test.each([
     );
     disarm();
     // Longer than any step's timeout, which an outage must not use up.
-    await shop.loop.outage(shop.loop.now + 60 * MINUTE);
+    await shop.loop.outage(shop.loop.now + 55 * MINUTE);
     await shop.loop.advanceTo(shop.loop.now + MINUTE);
 
     const effects = shop.world.effects

@@ -42,6 +42,9 @@ async function answer(desk: Desk, findings: readonly KnownFinding[]): Promise<vo
     const whole: Trigger = { kind: 'finding', finding };
     const pursuit = pursuits.get(pursuitKey(operation, whole)!) ?? newPursuit(operation, whole);
     if (pursuit.plans.some((id) => requests.has(id))) continue;
+    // A plan in shadow mode remedied nothing, and the edit may be the one that makes the service live.
+    if (pursuit.last?.state === 'shadow' && pursuit.last.siteRevision !== site.source.revision)
+      pursuit.treated = pursuit.answered = undefined;
     const plans = pursuit.plans.flatMap((id) => open.get(id) ?? []);
     const left = whatIsLeft(finding, pursuit, plans, situation.needs.get(finding.service ?? ''));
     if (!left) continue;

@@ -2,7 +2,8 @@ import { formatCount, formatDuration, formatNames } from '../../knowledge/model/
 import type { Pursuit } from '../../knowledge/model/loop-state.js';
 import type { PlanRecord, StepProgress } from '../../knowledge/model/plan-record.js';
 import type { Plan, PlanState, Trigger } from '../../knowledge/model/plan.js';
-import { nextAttempt } from '../../plan/planner/review.js';
+import { changesSomething } from '../../plan/planner/impact.js';
+import { nextAttempt } from '../../plan/planner/next-attempt.js';
 import { countOutcome } from './breaker.js';
 import type { Completion } from './interpreter.js';
 import { HEADROOM, type Desk } from './loop.js';
@@ -18,8 +19,6 @@ const LEAST_TIME_TO_CLEAR_MS = 900_000;
 export const movesCapacity = ({ impact }: Plan): boolean =>
   impact.some(({ adds, removes, provisions }) => adds.length !== removes.length || provisions !== 0);
 
-const changesAnything = ({ steps }: Plan): boolean =>
-  steps.some(({ action }) => !['notify', 'wait', 'verify'].includes(action));
 export const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
 
 function timerRetry({ plan, status }: PlanRecord): Trigger | undefined {
@@ -29,17 +28,25 @@ function timerRetry({ plan, status }: PlanRecord): Trigger | undefined {
   if (needsPerson || state === 'rejected' || state === 'shadow' || status.stop?.by !== undefined) return undefined;
   const removals = plan.impact.reduce((sum, { removes }) => sum + removes.length, 0);
   const isWhole = state === 'expired' || state === 'rolled-back' || status.stop?.undo === 'all';
-  return nextAttempt(
-    plan,
-    isWhole ? Math.max(1, removals) : Math.max(dropped.length, Number(status.stop !== undefined)),
-  );
+  const refused = isWhole ? Math.max(1, removals) : Math.max(dropped.length, Number(status.stop !== undefined));
+  return nextAttempt(plan, refused, {
+    steps: status.step,
+    dropped: dropped.map(({ server }) => server),
+    isUndone: isWhole,
+  });
 }
 
 async function noteEnd(desk: Desk, record: PlanRecord, pursuit: Pursuit): Promise<void> {
   const { plan, status } = record;
   const { state, dropped } = status;
   const finding = plan.trigger.kind === 'finding' ? plan.trigger.finding : undefined;
-  pursuit.last = { state, summary: plan.summary, time: desk.now, findingTime: finding?.time };
+  pursuit.last = {
+    state,
+    summary: plan.summary,
+    time: desk.now,
+    findingTime: finding?.time,
+    siteRevision: plan.siteRevision,
+  };
   if (state === 'failed' || state === 'rolled-back')
     pursuit.failures = status.needsPerson ? Number.MAX_SAFE_INTEGER : pursuit.failures + 1;
   if (finding && (state === 'succeeded' || state === 'shadow')) {
@@ -165,7 +172,7 @@ export async function assessPlan(desk: Desk, id: string): Promise<Completion> {
   const record = await desk.records.plan(id);
   if (record?.status.state !== 'succeeded' || record.status.cleared !== undefined) return { kind: 'done' };
   const { plan, status } = record;
-  if (plan.trigger.kind !== 'finding' || !changesAnything(plan)) return { kind: 'done' };
+  if (plan.trigger.kind !== 'finding' || !plan.steps.some(changesSomething)) return { kind: 'done' };
   const service = desk.site.services.get(plan.trigger.finding.service ?? '');
   const allowedMs = Math.max(LEAST_TIME_TO_CLEAR_MS, 60 * (service?.interval ?? 0)) + (service?.warmup ?? 0);
   const isOpen = (await desk.records.finding(plan.trigger.finding.id))?.state === 'open';

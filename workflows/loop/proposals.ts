@@ -10,11 +10,9 @@ import { askForApproval } from './approvals.js';
 import { endPlan } from './ending.js';
 import { HEADROOM, type Desk } from './loop.js';
 import { planUnattended } from './planning.js';
+import { operationKey } from './pursuits.js';
 
 type Planned = Extract<Decision, { kind: 'plan' }>;
-
-const inactionKey = (operation: string, trigger: Trigger): string =>
-  `${operation} ${(trigger.kind === 'finding' && trigger.finding.service) || ''}`;
 
 /** Doing nothing has reasons too. The latest are kept for the console. */
 export async function noteInaction(
@@ -24,7 +22,7 @@ export async function noteInaction(
   reasons: readonly string[],
 ): Promise<void> {
   const inactions = desk.records.shelf('inactions');
-  const key = inactionKey(operation, trigger);
+  const key = operationKey(operation, trigger);
   if (trigger.kind === 'finding' && isDeepStrictEqual((await inactions.get(key))?.reasons, reasons)) return;
   const service = trigger.kind === 'finding' ? trigger.finding.service : undefined;
   await inactions.put(key, { operation, service, time: desk.now, reasons });
@@ -41,7 +39,7 @@ async function storePlan(desk: Desk, decision: Planned, actor: string): Promise<
   const { plan, state } = decision;
   const record = unstarted(decision);
   await desk.records.addPlan(record);
-  await desk.records.shelf('inactions').remove(inactionKey(plan.operation, plan.trigger));
+  await desk.records.shelf('inactions').remove(operationKey(plan.operation, plan.trigger));
   await desk.audit(actor, 'plan.proposed', plan.id, plan.summary, {
     operation: plan.operation,
     digest: plan.digest,

@@ -11,6 +11,10 @@ export function pursuitKey(operation: string, trigger: Trigger): string | undefi
   return `${operation} ${trigger.kind === 'finding' ? trigger.finding.id : trigger.due}`;
 }
 
+/** By operation and service, since a shrink that is put back closes its finding and opens another. */
+export const operationKey = (operation: string, trigger: Trigger): string =>
+  `${operation} ${(trigger.kind === 'finding' && trigger.finding.service) || ''}`;
+
 export const newPursuit = (operation: string, trigger: Trigger): Pursuit => ({
   operation,
   finding: trigger.kind === 'finding' ? trigger.finding.id : undefined,

@@ -2,7 +2,14 @@ import { hashId } from '../../knowledge/model/hash.js';
 import { isOpen } from '../../knowledge/model/plan-record.js';
 import type { Trigger } from '../../knowledge/model/plan.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
-import { askAheadMs, lastFiring, nextFiring, overtakenBy, timerOperations } from '../../plan/timers/firings.js';
+import {
+  askAheadMs,
+  firesAt,
+  lastFiring,
+  nextFiring,
+  overtakenBy,
+  timerOperations,
+} from '../../plan/timers/firings.js';
 import { repeatsTheLast } from './follow-ups.js';
 import type { Wait } from './interpreter.js';
 import type { Desk } from './loop.js';
@@ -21,28 +28,31 @@ interface Timer {
 }
 
 /** Of the firings missed in an outage, only the last can still matter. */
-function firingAfter({ site, now }: Desk, operation: string, handled: number): number {
-  const next = nextFiring(site, operation, handled) ?? Infinity;
-  return next < now ? lastFiring(site, operation, now)! : next;
-}
+const latestOf = ({ site, now }: Desk, operation: string, next = Infinity): number =>
+  next < now ? lastFiring(site, operation, now)! : next;
 
 async function readTimer(desk: Desk, operation: string): Promise<Timer> {
   const cursors = desk.records.shelf('timers');
   const event = hashId(desk.site.operations[operation]!.event);
-  let cursor = await cursors.get(operation);
-  // A timer that is new, or edited, has missed nothing.
-  if (cursor?.event !== event) await cursors.put(operation, (cursor = { event, handled: desk.now - 1 }));
-  return { operation, event, next: firingAfter(desk, operation, cursor.handled) };
+  const cursor = await cursors.get(operation);
+  // Only an outage makes a timer miss a firing: not being new or edited, nor an edit of its calendar.
+  const missedFrom = Math.min(desk.now, (cursor?.event === event ? cursor.next : undefined) ?? Infinity);
+  const handled = Math.max(missedFrom - 1, cursor?.event === event ? cursor.handled : -Infinity);
+  const next = nextFiring(desk.site, operation, handled);
+  if (cursor?.event !== event || cursor.next !== next) await cursors.put(operation, { event, handled, next });
+  return { operation, event, next: latestOf(desk, operation, next) };
 }
 
 /** Asks for the plans that are due, and returns when to look again. */
 async function fire(desk: Desk, { operation, event, next }: Timer): Promise<number> {
   const aheadMs = askAheadMs(desk.site, operation);
-  for (; next - aheadMs <= desk.now; next = firingAfter(desk, operation, next)) {
+  while (next - aheadMs <= desk.now) {
     if (await awaitsEarlierTimer(desk, operation, next)) return desk.now + ORDER_POLL_MS;
     const trigger: Trigger = { kind: 'timer', due: next };
     await requestPlan(desk, newPursuit(operation, trigger), trigger);
-    await desk.records.shelf('timers').put(operation, { event, handled: next });
+    const cursor = { event, handled: next, next: nextFiring(desk.site, operation, next) };
+    await desk.records.shelf('timers').put(operation, cursor);
+    next = latestOf(desk, operation, cursor.next);
   }
   return next - aheadMs;
 }
@@ -61,8 +71,7 @@ async function retry(desk: Desk): Promise<boolean> {
       if (!isLive) await pursuits.remove(key);
       continue;
     }
-    const stands =
-      nextFiring(site, operation, trigger.due - 1) === trigger.due && !overtakenBy(site, operation, trigger.due, now);
+    const stands = firesAt(site, operation, trigger.due) && !overtakenBy(site, operation, trigger.due, now);
     const trial = stands ? planUnattended(await desk.situation(), operation, trigger, pursuit.attempt + 1) : undefined;
     if (trial?.kind !== 'plan') await pursuits.remove(key);
     else if (now < pursuit.last!.time + (pursuit.last!.state === 'superseded' ? 1000 : RETRY_MS)) isTrying = true;

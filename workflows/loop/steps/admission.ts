@@ -1,7 +1,8 @@
 import type { Job } from '../../../knowledge/model/plan-record.js';
-import type { GuardName } from '../../../knowledge/model/plan.js';
+import type { GuardName, Step } from '../../../knowledge/model/plan.js';
+import { poolName, reachOf } from '../../../plan/dsl/reach.js';
 import { drainsToCancel, guardStep, guardUndo } from '../../../plan/guards/step-guard.js';
-import { overtakenBy } from '../../../plan/timers/firings.js';
+import { laterTimers } from '../../../plan/timers/firings.js';
 import { needLifeMs } from '../loop.js';
 import { isReturning, newJob, phaseOf } from './procedures.js';
 import type { StepRun } from './step-run.js';
@@ -15,7 +16,7 @@ const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'break
 
 /** Drops the job's server from the plan, and puts it back in service if the plan took it out. */
 export function giveBack(run: StepRun, job: Job, reason: string): void {
-  const mayBeOff = job.procedure === 'turn-off' && job.changed;
+  const mayBeOff = job.phase === 'power-off' && job.changed;
   const isOut = mayBeOff || run.hasTakenOut(job.server);
   run.end(job, 'skipped', reason);
   if (run.undoing || !isOut) return;
@@ -40,9 +41,11 @@ export async function returnWantedServers(run: StepRun): Promise<void> {
 
 function needsGuards(run: StepRun, job: Job): boolean {
   if (!phaseOf(job).guarded || isReturning(job)) return false;
-  if (run.undoing) return !job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure);
+  const isFinal = job.phase === 'power-off' || job.phase === 'remove-member';
+  if (run.undoing)
+    return isFinal ? !job.changed : !job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure);
   // Until a power-off or a removal is known to have been accepted, present need may still call it off.
-  return !job.changed || job.procedure === 'turn-off' || (job.procedure === 'deprovision' && job.failures > 0);
+  return !job.changed || isFinal;
 }
 
 async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
@@ -54,12 +57,27 @@ async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
   }
 }
 
-/** A night's shutdown that was held up must not go on once the morning's timer has fired. */
-function overtaker({ desk, plan, step }: StepRun): string | undefined {
+/** A night's shutdown that was held up must leave alone what the morning's timer has since come due to start. */
+function overtakers({ desk, plan, step }: StepRun): (server: string | undefined) => string | undefined {
   const isRemoval = ['turn-off', 'deprovision'].includes(step.action) || (step.action === 'drain' && !step.temporary);
-  if (plan.trigger.kind !== 'timer' || !isRemoval) return undefined;
-  const later = overtakenBy(desk.site, plan.operation, plan.trigger.due, desk.now)?.operation;
-  return later === plan.operation ? undefined : later;
+  if (plan.trigger.kind !== 'timer' || !isRemoval) return () => undefined;
+  const later = laterTimers(desk.site, plan.trigger.due, desk.now).filter(
+    ({ operation }) => operation !== plan.operation,
+  );
+  return (server) => {
+    const subject = server !== undefined && desk.site.servers.has(server) ? server : poolName(step.service!);
+    return later.find(({ operation }) => reachOf(desk.site, operation).added.has(subject))?.operation;
+  };
+}
+
+/** The step with the settings just read in place of the plan's, which may be old or unknown. */
+function asRead({ step }: StepRun, jobs: readonly Job[]): Step {
+  if (step.action !== 'reconfigure') return step;
+  const changes = step.changes.map((change) => {
+    const read = jobs.map(({ memo }) => memo.settings?.[change.field]).filter((value) => typeof value === 'number');
+    return read.length > 0 ? { ...change, from: Math.max(...read) } : change;
+  });
+  return { ...step, changes };
 }
 
 /** Undoing a start is a change too, and a server that is left on and drained is one that no operation looks for. */
@@ -68,21 +86,21 @@ const waitsOutFreeze = ({ plan, step, progress }: StepRun, { server }: Job, guar
   step.action === 'join' &&
   plan.steps.slice(0, progress.step).some(({ action, servers }) => action === 'turn-on' && servers.includes(server!));
 
-async function admitStep(run: StepRun, jobs: readonly Job[]): Promise<void> {
+async function admitStep(run: StepRun, due: readonly Job[]): Promise<void> {
   const { desk, service } = run;
-  const later = overtaker(run);
-  if (later !== undefined) {
+  const overtakerOf = overtakers(run);
+  for (const job of due) {
+    const later = overtakerOf(job.server);
+    if (later === undefined) continue;
     const reason = `The timer ${later} has since come due for the same servers.`;
-    for (const job of jobs) giveBack(run, job, reason);
-    return run.stop({ cause: 'guard', reason, undo: 'drains' });
+    giveBack(run, job, reason);
+    if (job.server === undefined) run.stop({ cause: 'guard', reason, undo: 'drains' });
   }
+  const jobs = due.filter(({ state }) => state === 'open');
+  if (jobs.length === 0) return;
   const situation = await desk.situation();
-  const verdict = guardStep(
-    situation,
-    run.plan,
-    run.step,
-    jobs.flatMap(({ server }) => server ?? []),
-  );
+  const names = jobs.flatMap(({ server }) => server ?? []);
+  const verdict = guardStep(situation, run.plan, asRead(run, jobs), names);
   const refusals = new Map(verdict.refused.map((refusal) => [refusal.server, refusal]));
 
   // Just after Headroom's own outage the data are stale for a moment, which is no reason to give up a plan.

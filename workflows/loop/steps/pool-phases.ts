@@ -2,6 +2,7 @@ import { DriverError } from '../../../execute/driver-error.js';
 import { hashId } from '../../../knowledge/model/hash.js';
 import type { Step } from '../../../knowledge/model/plan.js';
 import type { Attempt, Phase } from './phase.js';
+import { holdUps } from './traffic-phases.js';
 
 type PoolStep = Extract<Step, { action: 'provision' | 'deprovision' }>;
 
@@ -39,7 +40,11 @@ export const poolPhases = {
     guarded: true,
     changes: true,
     async attempt(attempt) {
-      const floor = attempt.undoing ? attempt.job.memo.pool!.floor! : floorOf(attempt);
+      const { undoing, step, job } = attempt;
+      const before = job.memo.pool!.floor;
+      // The floor may have moved past the plan's since it was made, and growth must not bring it down.
+      const further = step.action === 'provision' ? Math.max : Math.min;
+      const floor = undoing ? before! : further(floorOf(attempt), before ?? floorOf(attempt));
       await attempt.drivers.setFloor(attempt.service.name, floor, attempt.signal);
       return { pool: await readPool(attempt) };
     },
@@ -78,16 +83,16 @@ export const poolPhases = {
   'remove-member': {
     guarded: true,
     changes: true,
-    async attempt({ drivers, service, plan, index, signal, together }) {
-      await together((members) => {
-        const key = hashId(
-          plan.id,
-          index,
-          members.map(({ name }) => name),
-        );
-        return drivers.deprovision(service.name, members, key, signal);
+    async attempt(attempt) {
+      const { drivers, service, plan, index, signal } = attempt;
+      const held = await attempt.together(async (members) => {
+        const reports = await holdUps(attempt, members);
+        const drained = members.filter(({ name }) => !reports.has(name));
+        const names = drained.map(({ name }) => name);
+        await drivers.deprovision(service.name, drained, hashId(plan.id, index, names), signal);
+        return reports;
       });
-      return { state: { power: 'stopping', ready: false } };
+      return held.get(attempt.server.name) ?? { state: { power: 'stopping', ready: false } };
     },
   },
 

@@ -1,6 +1,7 @@
 import { DriverError } from '../../../execute/driver-error.js';
 import type { PowerState } from '../../../execute/drivers.js';
 import { waitUntil, type Attempt, type Phase, type Report, type Setting } from './phase.js';
+import { onceDrained } from './traffic-phases.js';
 
 const LONGEST_SETTLING_MS = 60_000;
 
@@ -55,8 +56,11 @@ export const powerPhases = {
   'confirm-on': {
     needed: isBeingStarted,
     patient: true,
-    attempt: async (attempt) =>
-      (await powerOf(attempt)) === 'on' ? { state: { power: 'on' } } : { wait: 'it to power on' },
+    async attempt(attempt) {
+      if ((await powerOf(attempt)) === 'on') return { state: { power: 'on' } };
+      await attempt.drivers.wakeAgain(attempt.server.state, attempt.signal);
+      return { wait: 'it to power on' };
+    },
   },
 
   // A BMC says "on" long before anything runs, so with no probe the stated boot time is all there is to go by.
@@ -107,10 +111,10 @@ export const powerPhases = {
     needed: isOn,
     guarded: true,
     changes: true,
-    async attempt({ drivers, server, signal }) {
+    attempt: onceDrained(async ({ drivers, server, signal }) => {
       await drivers.turnOff(server.state, signal);
       return { state: { power: 'stopping', ready: false } };
-    },
+    }),
   },
 
   'confirm-off': {
@@ -127,10 +131,10 @@ export const powerPhases = {
     guarded: true,
     changes: true,
     mark: () => ({ ready: false }),
-    async attempt({ drivers, server, key, signal, now }) {
+    attempt: onceDrained(async ({ drivers, server, key, signal, now }) => {
       const result = await drivers.hook('restart', server.state, key, signal);
       return { output: result?.output, state: { since: now() } };
-    },
+    }),
   },
 
   // A restart task may return at once, and a rolling restart would then have every server starting together.

@@ -110,9 +110,8 @@ export class StepRun {
 
   /** Stores that the job's changing call is about to be made. */
   commit(job: Job): void {
-    const isRepeat = job.calling || job.failures > 0;
     const wasDrained = job.procedure === 'drain' && job.memo.traffic === 'drained';
-    if (!isRepeat && !wasDrained) this.noteChange(job.server, removalIn[job.phase]);
+    if (!job.changed && !wasDrained) this.noteChange(job.server, removalIn[job.phase]);
     job.changed = job.calling = true;
     if (job.server === undefined || this.undoing) return;
     this.status.resting = this.status.resting.filter((name) => name !== job.server);
