@@ -23,5 +23,6 @@ async function start(): Promise<void> {
 }
 
 const router = makeRouter();
-const startError = await start().then(() => undefined, messageOf);
-createApp(App, { startError }).use(router).mount('#app');
+void start()
+  .then(() => undefined, messageOf)
+  .then((startError) => createApp(App, { startError }).use(router).mount('#app'));

@@ -18,6 +18,7 @@ export default defineConfig({
   build: {
     // The first versions with light-dark().
     cssTarget: ['chrome123', 'firefox120', 'safari17.5'],
+    cssCodeSplit: false,
     chunkSizeWarningLimit: 700,
     rolldownOptions: { checks: { bundlerTimings: false } },
   },

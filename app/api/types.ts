@@ -35,5 +35,5 @@ export type {
   PolicyName,
   ServiceReview,
 } from './routes/reports.js';
-export type { PreviewOutput, QueryPreview } from './views/query-preview.js';
+export type { PreviewOutput, QueryPreview } from '../reports/query-preview.js';
 export type { ClusterView } from './cluster-view.js';

@@ -5,7 +5,7 @@ import { answerCalls } from '../../knowledge/model/thread-calls.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
 import type { StoreLocation } from '../../knowledge/store/database.js';
-import { parseWholeSite, type WholeSite } from '../../workflows/loop/site.js';
+import type { WholeSite } from '../../workflows/loop/site.js';
 import { jobs, type JobName } from './jobs.js';
 
 export interface JobCall {
@@ -16,13 +16,19 @@ export interface JobCall {
 
 export type JobReply = { readonly result: unknown } | { readonly refusal: Pick<UserError, 'message' | 'kind'> };
 
-let site: WholeSite | undefined;
+let parsed: WholeSite | undefined;
+
+async function siteOf(source: SiteSource): Promise<WholeSite> {
+  if (parsed?.source.revision !== source.revision)
+    parsed = (await import('../../workflows/loop/site.js')).parseWholeSite(source);
+  return parsed;
+}
 
 answerCalls<JobCall, JobReply>(parentPort!, async ({ name, source, request }) => {
-  if (site?.source.revision !== source.revision) site = parseWholeSite(source);
   const { db, log, close } = await openStore(workerData as StoreLocation);
   try {
-    return { result: await jobs[name]({ site, db, history: new History(db, log) }, request as never) };
+    const context = { source, site: () => siteOf(source), db, history: new History(db, log) };
+    return { result: await jobs[name](context, request as never) };
   } catch (error) {
     if (error instanceof UserError) return { refusal: { message: error.message, kind: error.kind } };
     throw error;

@@ -1,19 +1,20 @@
 import type { History } from '../../knowledge/history/history.js';
+import type { SiteSource } from '../../knowledge/site/source.js';
 import type { Database } from '../../knowledge/store/database.js';
 import type { EnergyLedger } from '../../plan/energy/ledger.js';
-import { projectEnergy, type EnergyProjection } from '../../plan/energy/projection.js';
-import { readLedger } from '../../plan/energy/stored-ledger.js';
-import { replayPolicies, summarise, type Backtest } from '../../scenarios/backtest/backtest.js';
-import { storedLoad, trialOn } from '../../scenarios/backtest/load-source.js';
+import type { EnergyProjection } from '../../plan/energy/projection.js';
+import type { Backtest } from '../../scenarios/backtest/backtest.js';
 import type { PolicyName } from '../../scenarios/backtest/policy-names.js';
 import type { WhatIf } from '../../scenarios/backtest/trial.js';
-import { reviewCapacity, type CapacityReview } from '../../scenarios/review/review.js';
+import type { CapacityReview } from '../../scenarios/review/review.js';
 import type { ReviewWhatIf } from '../../scenarios/review/service-review.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { previewQuery } from '../api/views/query-preview.js';
+import type { PreviewRequest, QueryPreview } from './query-preview.js';
 
 export interface JobContext {
-  readonly site: WholeSite;
+  readonly source: SiteSource;
+  /** A large site takes longer to parse than most trials of a query take to run. */
+  site(): Promise<WholeSite>;
   readonly db: Database;
   readonly history: History;
 }
@@ -23,22 +24,37 @@ interface Span {
   readonly to: number;
 }
 
-/** The long computations that the API hands to a thread. */
+/** The long computations that the API hands to a thread. Each loads only its own code, so that a thread starts soon. */
 export const jobs = {
   async backtest(
     { site, history }: JobContext,
     asked: Span & WhatIf & { service: string; policy?: PolicyName; target?: number },
   ): Promise<Backtest> {
-    const trial = await trialOn(site, asked.service, storedLoad(history, asked.from, asked.to), asked);
+    const { replayPolicies, summarise } = await import('../../scenarios/backtest/backtest.js');
+    const { storedLoad, trialOn } = await import('../../scenarios/backtest/load-source.js');
+    const trial = await trialOn(await site(), asked.service, storedLoad(history, asked.from, asked.to), asked);
     return summarise(trial, replayPolicies(trial, asked.policy && [asked.policy], asked.target));
   },
-  review: ({ site, history }: JobContext, asked: Span & ReviewWhatIf & { service?: string }): Promise<CapacityReview> =>
-    reviewCapacity(site, storedLoad(history, asked.from, asked.to), asked, asked.service),
-  preview: previewQuery,
-  projection: async ({ site }: JobContext, { from, to }: Span): Promise<EnergyProjection> =>
-    projectEnergy(site, from, to),
-  ledger: ({ site, db, history }: JobContext, { from, to }: Span): Promise<EnergyLedger> =>
-    readLedger(site, db, history, from, to),
+  async review(
+    { site, history }: JobContext,
+    asked: Span & ReviewWhatIf & { service?: string },
+  ): Promise<CapacityReview> {
+    const { storedLoad } = await import('../../scenarios/backtest/load-source.js');
+    const { reviewCapacity } = await import('../../scenarios/review/review.js');
+    return reviewCapacity(await site(), storedLoad(history, asked.from, asked.to), asked, asked.service);
+  },
+  async preview(context: JobContext, asked: PreviewRequest): Promise<QueryPreview> {
+    const { previewQuery } = await import('./query-preview.js');
+    return previewQuery(context, asked);
+  },
+  async projection({ site }: JobContext, { from, to }: Span): Promise<EnergyProjection> {
+    const { projectEnergy } = await import('../../plan/energy/projection.js');
+    return projectEnergy(await site(), from, to);
+  },
+  async ledger({ site, db, history }: JobContext, { from, to }: Span): Promise<EnergyLedger> {
+    const { readLedger } = await import('../../plan/energy/stored-ledger.js');
+    return readLedger(await site(), db, history, from, to);
+  },
 };
 
 export type JobName = keyof typeof jobs;

@@ -63,7 +63,7 @@ const pages = {
   '/operations/calendar': '.days',
   '/operations/editor': '.cm-line',
   '/queries': 'table',
-  '/queries/editor': 'table',
+  '/queries/editor': '.stack:has(.cm-line) table',
   '/queries/rules': 'section',
   '/nodes': 'table',
   '/controls': 'section',
@@ -79,30 +79,34 @@ await context.request.post(`${url}/api/v1/session`, { data: { token: headroom.to
 
 interface Load {
   readonly ms: number;
+  /** With the overview's energy tile too, which is asked for only once the rest is there. */
+  readonly wholeMs: number;
   readonly bytes: number;
   /** CPU time meanwhile: of all of Headroom, its analysis included, and of the page's main thread. */
   readonly serverMs: number;
   readonly browserMs: number;
 }
 
-/** From the start of a navigation with nothing cached, to the frame after the page is whole. */
+/** From the start of a navigation with nothing cached, to the frame after the page is drawn. */
 async function load(session: BrowserContext, path: string, drawn: string): Promise<Load> {
   const page = await session.newPage();
   const tools = await session.newCDPSession(page);
   await tools.send('Network.clearBrowserCache');
-  await page.addInitScript(`window.usable = new Promise((resolve) => {
-    const look = () => document.querySelector('main ${drawn}') && !document.querySelector('[aria-busy]')
-      ? requestAnimationFrame(() => resolve({
-          ms: performance.now(),
-          bytes: performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0),
-        }))
-      : performance.now() > 60000 ? resolve({ ms: NaN, bytes: NaN }) : requestAnimationFrame(look);
+  await page.addInitScript(`const drawnWithout = (busy) => new Promise((resolve) => {
+    const look = () => document.querySelector('main ${drawn}') && !document.querySelector(busy)
+      ? requestAnimationFrame(() => resolve(performance.now()))
+      : performance.now() > 60000 ? resolve(NaN) : requestAnimationFrame(look);
     look();
-  })`);
+  });
+  window.loaded = Promise.all(['main [aria-busy]:not(.tile)', '[aria-busy]'].map(drawnWithout)).then(([ms, wholeMs]) => ({
+    ms,
+    wholeMs,
+    bytes: performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0),
+  }))`);
   await tools.send('Performance.enable', { timeDomain: 'threadTicks' });
   const before = usageOf(headroom.pid).cpuSeconds;
   await page.goto(url + path, { waitUntil: 'commit' });
-  const result = await page.evaluate<{ ms: number; bytes: number }>('window.usable');
+  const result = await page.evaluate<Pick<Load, 'ms' | 'wholeMs' | 'bytes'>>('window.loaded');
   const serverMs = 1000 * (usageOf(headroom.pid).cpuSeconds - before);
   const { metrics } = await tools.send('Performance.getMetrics');
   await page.close();
@@ -112,9 +116,9 @@ async function load(session: BrowserContext, path: string, drawn: string): Promi
 const loadsOf = new Map(Object.keys(pages).map((page) => [page, [] as Load[]]));
 for (let run = 0; run < Number(options.runs); run++) {
   for (const [page, drawn] of Object.entries(pages)) {
-    const { ms, bytes, serverMs, browserMs } = await load(context, page, drawn);
-    console.error(`${page}: ${[ms, serverMs, browserMs].map(Math.round).join(', ')} ms, ${bytes} bytes`);
-    loadsOf.get(page)!.push({ ms, bytes, serverMs, browserMs });
+    const one = await load(context, page, drawn);
+    console.error(`${page}: ${Math.round(one.ms)} ms`);
+    loadsOf.get(page)!.push(one);
   }
 }
 const rows = Array.from(loadsOf, ([page, loads]) => {
@@ -123,6 +127,7 @@ const rows = Array.from(loadsOf, ([page, loads]) => {
     page,
     'median ms': middle('ms'),
     'worst ms': Math.round(Math.max(...loads.map(({ ms }) => ms))),
+    'whole ms': middle('wholeMs'),
     'server CPU ms': middle('serverMs'),
     'browser CPU ms': middle('browserMs'),
     'kB, with data': Math.round(middle('bytes') / 1000),

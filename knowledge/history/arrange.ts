@@ -29,14 +29,28 @@ export function firstAtOrAfter(times: Float64Array, length: number, time: number
   return low;
 }
 
+/** Integers below `count` in the order of the times. A large fleet fills its milliseconds, which then need no sorting. */
+function ranksOf(
+  times: Float64Array,
+  length: number,
+  { first, last }: { first: number; last: number },
+): { ranks: Int32Array; count: number } {
+  const ranks = new Int32Array(length);
+  let row = 0;
+  if (last - first < 16 * length)
+    for (; row < length && Number.isInteger(times[row]! - first); row++) ranks[row] = times[row]! - first;
+  if (row === length) return { ranks, count: last - first + 1 };
+  const sorted = times.slice(0, length).sort();
+  for (let i = 0; i < length; i++) ranks[i] = firstAtOrAfter(sorted, length, times[i]!);
+  return { ranks, count: length };
+}
+
 /** Stable. */
 export function inTimeOrder(batch: Batch): Batch {
   const times = timesOf(batch);
   if (batch.length === 0 || isSorted(times, batch.length)) return batch;
-  const sorted = times.slice(0, batch.length).sort();
-  const ranks = new Int32Array(batch.length);
-  for (let i = 0; i < batch.length; i++) ranks[i] = firstAtOrAfter(sorted, batch.length, times[i]!);
-  return takeRows(batch, orderByGroup(ranks, batch.length).order);
+  const { ranks, count } = ranksOf(times, batch.length, timeSpan(batch));
+  return takeRows(batch, orderByGroup(ranks, count).order);
 }
 
 /** One batch with each key's rows together, in time order. */

@@ -44,7 +44,11 @@ function toPlanes(integers: Float64Array): Planes {
 
 function fromPlanes(planes: Planes, count: number): Float64Array {
   const integers = new Float64Array(count);
-  for (const plane of planes.toReversed()) for (let i = 0; i < count; i++) integers[i] = integers[i]! * 256 + plane[i]!;
+  integers.set(planes[0] ?? []);
+  for (let byte = 1; byte < planes.length; byte++) {
+    const [plane, worth] = [planes[byte]!, 256 ** byte];
+    for (let i = 0; i < count; i++) integers[i]! += plane[i]! * worth;
+  }
   return integers;
 }
 
@@ -101,6 +105,16 @@ function asTable(values: Float64Array): Values | undefined {
   return { as: 'table', table: splitDoubles(Float64Array.from(codeOf.keys())), codes: toPlanes(codes) };
 }
 
+/** In place. An odd number stands for a fall; a branch on that would be mispredicted half the time. */
+function addUpDeltas(deltas: Float64Array, first: number, step: number, scale: number): void {
+  for (let i = 0, integer = first; i < deltas.length; i++) {
+    const folded = deltas[i]!;
+    const half = Math.floor(folded * 0.5);
+    integer += (half - (folded - 2 * half) * folded) * step;
+    deltas[i] = integer / scale;
+  }
+}
+
 function unpackValues(values: Values, count: number): Float64Array {
   if (values.as === 'doubles') return joinDoubles(values.bytes);
   const result = fromPlanes(values.as === 'table' ? values.codes : values.deltas, count);
@@ -109,11 +123,7 @@ function unpackValues(values: Values, count: number): Float64Array {
     for (let i = 0; i < count; i++) result[i] = table[result[i]!]!;
     return result;
   }
-  for (let i = 0, integer = values.first; i < count; i++) {
-    const half = Math.ceil(result[i]! / 2);
-    integer += (half * 2 === result[i] ? half : -half) * values.step;
-    result[i] = integer / values.scale;
-  }
+  addUpDeltas(result, values.first, values.step, values.scale);
   return result;
 }
 
@@ -139,9 +149,8 @@ function pack(column: Column, length: number): Packed | undefined {
 
 function unpack(packed: Packed, length: number): Column {
   if ('dictionary' in packed) {
-    const integers = fromPlanes(packed.codes, length);
-    const codes = new Int32Array(length);
-    for (let i = 0; i < length; i++) codes[i] = integers[i]! - 1;
+    const codes = new Int32Array(fromPlanes(packed.codes, length));
+    for (let i = 0; i < length; i++) codes[i]!--;
     return { dictionary: packed.dictionary, codes };
   }
   const known = unpackValues(packed.values, packed.count);

@@ -23,20 +23,21 @@ defineProps<{ live: Live<T> }>();
   display: grid;
   gap: 12px;
   padding: 20px 16px;
-  animation: breathe 0.9s 0.2s infinite alternate both;
+  /* Still at first: without a graphics card, each frame of an animation slows the load that it stands for. */
+  animation: breathe 0.9s 1s infinite alternate;
 }
 i {
   width: 70%;
   height: 14px;
   border-radius: 7px;
-  background: var(--line);
+  background: var(--sunken);
 }
 i:first-child {
   width: 40%;
 }
 @keyframes breathe {
-  from {
-    opacity: 0;
+  to {
+    opacity: 0.3;
   }
 }
 </style>

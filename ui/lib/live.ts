@@ -17,7 +17,10 @@ export interface Live<T> {
 
 const PATIENCE_MS = 10_000;
 const GIVE_UP_MS = 60_000;
+const RETRY_MS = 5000;
 const onScreen = shallowReactive(new Set<Live<unknown>>());
+/** Those whose time came while the tab was hidden. */
+const overdue = new Set<Live<unknown>>();
 
 /** When the oldest stale answer on the screen was fetched. */
 export const staleSince = computed(() => {
@@ -31,7 +34,7 @@ export async function refreshAll(): Promise<void> {
   await Promise.all([...onScreen].map((live) => live.refresh()));
 }
 
-document.addEventListener('visibilitychange', () => document.hidden || refreshAll());
+document.addEventListener('visibilitychange', () => document.hidden || [...overdue].map((live) => live.refresh()));
 
 /** Polls a route, `everyMs` after each answer, while the tab is visible. No route, no request. */
 export function useLive<T>(
@@ -49,6 +52,7 @@ export function useLive<T>(
 
   function stop(): void {
     clearTimeout(timer);
+    overdue.delete(live);
     latest?.abort();
   }
 
@@ -58,8 +62,10 @@ export function useLive<T>(
     if (target === undefined) return void (data.value = error.value = askedAt.value = undefined);
     const { signal } = (latest = new AbortController());
     askedAt.value = Date.now();
+    // What is asked for seldom, such as a back-test, may take minutes.
+    const tooLate = AbortSignal.timeout(Math.max(GIVE_UP_MS, typeof everyMs === 'number' ? everyMs : 0));
     try {
-      data.value = await ask(target, AbortSignal.any([signal, AbortSignal.timeout(GIVE_UP_MS)]));
+      data.value = await ask(target, AbortSignal.any([signal, tooLate]));
       error.value = undefined;
       answeredAt = Date.now();
     } catch (failure) {
@@ -70,7 +76,9 @@ export function useLive<T>(
     }
     answeredRoute.value = target;
     askedAt.value = undefined;
-    timer = setTimeout(() => document.hidden || refresh(), toValue(everyMs));
+    const mayPass = error.value instanceof ApiError && [0, 502, 503].includes(error.value.status);
+    const restMs = Math.min(toValue(everyMs), mayPass ? RETRY_MS : Infinity);
+    timer = setTimeout(() => (document.hidden ? overdue.add(live) : refresh()), restMs);
   }
 
   const live: Live<T> = {

@@ -76,7 +76,7 @@ useShortcuts(() => (isSearching.value = true));
   width: 0;
   height: 2px;
   background: var(--accent);
-  animation: work 8s 0.2s cubic-bezier(0.1, 0.9, 0.2, 1) forwards;
+  animation: work 8s 0.6s cubic-bezier(0.1, 0.9, 0.2, 1) forwards;
 }
 @keyframes work {
   to {

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { driftOf } from '../../../knowledge/cms/drift.js';
-import { serverChangesSince } from '../../../knowledge/store/servers.js';
 import { storedShelf } from '../../../knowledge/store/shelves.js';
 import { defineRoute } from '../route.js';
 import { conditions, serverOrders, serverRows, serviceEntries } from '../views/cms.js';
-import { readPicture, serviceNamed } from '../views/picture.js';
+import { readDetailedPicture, readPicture, serviceNamed } from '../views/picture.js';
 import { pageAt, positionQuery } from '../views/positions.js';
 
 export const routes = [
@@ -28,7 +27,7 @@ export const routes = [
       ...positionQuery,
     }),
     async handle({ context, query }) {
-      const picture = await readPicture(context);
+      const picture = await readDetailedPicture(context);
       if (query.service !== undefined) serviceNamed(picture.site, query.service);
       return pageAt(serverRows(picture, query), query);
     },
@@ -40,9 +39,8 @@ export const routes = [
     summary: 'Where the fleet differs from the site, or from what plans last did',
     query: z.object(positionQuery),
     async handle({ context, query }) {
-      const [{ fleet }, { changes }, pools] = await Promise.all([
+      const [{ fleet, changes }, pools] = await Promise.all([
         readPicture(context),
-        serverChangesSince(context.db, 0),
         storedShelf(context.db, 'pools').all(),
       ]);
       return pageAt(driftOf(fleet, changes, pools), query);

@@ -8,7 +8,7 @@ import { heatMap, heatMeasures } from '../views/heat-map.js';
 import { marksOf } from '../views/marks.js';
 import { overview, summarize, type ServiceSummary } from '../views/overview.js';
 import { packed } from '../views/packed.js';
-import { readPicture, serviceNamed } from '../views/picture.js';
+import { readDetailedPicture, readPicture, serviceNamed } from '../views/picture.js';
 import { serviceSeries, type ServiceSeries } from '../views/series.js';
 import { standingOf, type Standing } from '../views/standing.js';
 import { troublesOf } from '../views/troubles.js';
@@ -68,7 +68,7 @@ export const routes = [
     summary: 'One measure of every server, in percent',
     query: z.object({ measure: z.enum(heatMeasures).default('load'), service: z.string().optional() }),
     async handle({ context, query: { measure, service }, ...exchange }) {
-      const picture = await readPicture(context);
+      const picture = await readDetailedPicture(context);
       const services =
         service === undefined ? picture.site.services.keys() : [serviceNamed(picture.site, service).name];
       return packed(exchange, heatMap(picture, measure, services));
@@ -117,7 +117,7 @@ export const routes = [
     async handle({ context, params, query, ...exchange }) {
       const wanted = { ...query, service: params.name };
       const [series, marks] = await Promise.all([
-        readPicture(context).then((picture) => serviceSeries(context.history, picture, wanted)),
+        readDetailedPicture(context).then((picture) => serviceSeries(context.history, picture, wanted)),
         marksOf(context, wanted),
       ]);
       return packed<ServiceSeries>(exchange, { ...series, marks });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { capacityQueries } from '../../../analyze/capacity/queries.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { readQueryReports } from '../../analysis/query-rates.js';
 import { JobQueue } from '../../reports/job-queue.js';
@@ -27,7 +28,12 @@ export const routes = [
     }),
     handle({ context, body, response }) {
       if (body.from >= body.to) throw new UserError('The range is empty; "from" must come before "to".');
-      return previews.run(context, 'preview', body, () => !response.closed);
+      return previews.run(
+        context,
+        'preview',
+        { ...body, capacity: capacityQueries(context.site()) },
+        () => !response.closed,
+      );
     },
   }),
 ];

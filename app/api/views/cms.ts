@@ -3,7 +3,14 @@ import type { FleetServer } from '../../../knowledge/cms/fleet.js';
 import { formatCount, formatPercent } from '../../../knowledge/model/format.js';
 import type { ServerState } from '../../../knowledge/model/server-state.js';
 import { shares } from './heat-map.js';
-import { conditionOf, statusOf, type Condition, type Picture, type SiteService } from './picture.js';
+import {
+  conditionOf,
+  statusOf,
+  type Condition,
+  type DetailedPicture,
+  type Picture,
+  type SiteService,
+} from './picture.js';
 
 export interface ServiceEntry {
   readonly name: string;
@@ -62,7 +69,7 @@ export function serviceEntries({ site, fleet }: Picture): ServiceEntry[] {
   }));
 }
 
-function rowOf(picture: Picture, server: FleetServer): ServerRow {
+function rowOf(picture: DetailedPicture, server: FleetServer): ServerRow {
   const status = statusOf(picture, server);
   return {
     name: server.name,
@@ -79,7 +86,7 @@ function rowOf(picture: Picture, server: FleetServer): ServerRow {
   };
 }
 
-export function serverRows(picture: Picture, filter: ServerFilter): ServerRow[] {
+export function serverRows(picture: DetailedPicture, filter: ServerFilter): ServerRow[] {
   const { service, condition, sort } = filter;
   const search = filter.search?.trim().toLowerCase();
   const isFound = ({ name, labels }: FleetServer): boolean =>

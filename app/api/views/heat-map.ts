@@ -1,6 +1,6 @@
 import type { ServerStatus } from '../../../analyze/capacity/status.js';
 import type { FleetServer } from '../../../knowledge/cms/fleet.js';
-import { capacityPerServer, conditionOf, ratio, statusOf, type Condition, type Picture } from './picture.js';
+import { capacityPerServer, conditionOf, ratio, statusOf, type Condition, type DetailedPicture } from './picture.js';
 
 export const heatMeasures = ['load', 'cpu', 'memory', 'cost'] as const;
 export type HeatMeasure = (typeof heatMeasures)[number];
@@ -22,7 +22,7 @@ export interface HeatMapView {
 /** Each measure as a share: of the server's capacity, or for `cost`, of the design. */
 export const shares: Record<
   HeatMeasure,
-  (status: ServerStatus, server: FleetServer, picture: Picture) => number | null
+  (status: ServerStatus, server: FleetServer, picture: DetailedPicture) => number | null
 > = {
   load: (status, { service, size }, picture) =>
     ratio(status.transactions, (capacityPerServer(picture, service) ?? 0) * size),
@@ -35,7 +35,7 @@ export const shares: Record<
   },
 };
 
-export function heatMap(picture: Picture, measure: HeatMeasure, services: Iterable<string>): HeatMapView {
+export function heatMap(picture: DetailedPicture, measure: HeatMeasure, services: Iterable<string>): HeatMapView {
   const percentOf = (server: FleetServer): number | null => {
     const status = statusOf(picture, server);
     const share = status ? shares[measure](status, server, picture) : null;

@@ -1,12 +1,14 @@
 import type { ServerStatus } from '../../../analyze/capacity/status.js';
-import { Fleet, isServing, type FleetServer } from '../../../knowledge/cms/fleet.js';
+import { isServing, type Fleet, type FleetServer } from '../../../knowledge/cms/fleet.js';
+import type { ServerChange } from '../../../knowledge/model/controls.js';
 import type { Need } from '../../../knowledge/model/need.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { suggest } from '../../../knowledge/site/suggest.js';
 import { readNeeds } from '../../../knowledge/store/needs.js';
-import { readServerStates } from '../../../knowledge/store/servers.js';
+import { serverChangesSince, serverStatesSince } from '../../../knowledge/store/servers.js';
 import { readSnapshots } from '../../../knowledge/store/snapshots.js';
 import { slackOf } from '../../../monitor/site.js';
+import { CmsCopy } from '../../../workflows/loop/cms-copy.js';
 import type { WholeSite } from '../../../workflows/loop/site.js';
 import { SERVER_STATUS } from '../../analysis/health.js';
 import type { AppContext } from '../../context.js';
@@ -18,8 +20,14 @@ export interface Picture {
   readonly delayMs: number;
   readonly site: WholeSite;
   readonly fleet: Fleet;
-  readonly statuses: ReadonlyMap<string, ServerStatus>;
+  /** What plans have lately done to servers, and the last thing done to each; oldest first. */
+  readonly changes: readonly ServerChange[];
   readonly needs: ReadonlyMap<string, Need>;
+}
+
+/** With each server's latest figures, which take longer to read. */
+export interface DetailedPicture extends Picture {
+  readonly statuses: Pick<ReadonlyMap<string, ServerStatus>, 'get'>;
 }
 
 export type SiteService = NonNullable<ReturnType<WholeSite['services']['get']>>;
@@ -28,28 +36,44 @@ export type Condition = 'serving' | 'standby' | 'off' | 'silent' | 'maintenance'
 const SHARED_FOR_MS = 1000;
 /** The analysis saves its figures some seconds after it has them. */
 const SAVING_DELAY_MS = 20_000;
-const latest = new WeakMap<WholeSite, { readonly now: number; readonly picture: Promise<Picture> }>();
-
-async function read({ db }: AppContext, site: WholeSite, now: number): Promise<Picture> {
-  const [states, snapshots, needs] = await Promise.all([
-    readServerStates(db),
-    readSnapshots<ServerStatus[]>(db, SERVER_STATUS),
-    readNeeds(db),
-  ]);
-  const statuses = new Map<string, ServerStatus>();
-  for (const { value } of snapshots) for (const status of value) statuses.set(status.server, status);
-  const delayMs = Math.max(0, ...Array.from(site.services.values(), slackOf)) + SAVING_DELAY_MS;
-  return { now, delayMs, site, fleet: new Fleet(site, states), statuses, needs };
-}
 
 /** Every open console asks every few seconds, so requests that come close together share one reading. */
-export function readPicture(context: AppContext): Promise<Picture> {
-  const [site, now] = [context.site(), Date.now()];
-  const held = latest.get(site);
-  if (held && Math.abs(now - held.now) < SHARED_FOR_MS) return held.picture;
-  const picture = read(context, site, now);
-  latest.set(site, { now, picture });
-  return picture;
+function shared<Value>(read: (context: AppContext, now: number) => Promise<Value>) {
+  const latest = new WeakMap<WholeSite, { readonly value: Promise<Value>; until: number }>();
+  return (context: AppContext): Promise<Value> => {
+    const held = latest.get(context.site());
+    if (held && performance.now() < held.until) return held.value;
+    const value = read(context, Date.now()).finally(() => (reading.until = performance.now() + SHARED_FOR_MS));
+    const reading = { value, until: Infinity };
+    latest.set(context.site(), reading);
+    return value;
+  };
+}
+
+const copies = new WeakMap<WholeSite, CmsCopy>();
+
+export const readPicture = shared(async (context, now): Promise<Picture> => {
+  const [{ db }, site] = [context, context.site()];
+  const cms = copies.get(site) ?? copies.set(site, new CmsCopy()).get(site)!;
+  const records = {
+    statesSince: (revision: number) => serverStatesSince(db, revision),
+    changesSince: (position: number) => serverChangesSince(db, position),
+  };
+  const [fleet, needs] = await Promise.all([cms.refresh(records, site, now), readNeeds(db)]);
+  const delayMs = Math.max(0, ...Array.from(site.services.values(), slackOf)) + SAVING_DELAY_MS;
+  return { now, delayMs, site, fleet, changes: cms.changes, needs };
+});
+
+const readStatuses = shared(async ({ db }): Promise<DetailedPicture['statuses']> => {
+  const statuses = new Map<string, ServerStatus>();
+  for (const { value } of await readSnapshots<ServerStatus[]>(db, SERVER_STATUS))
+    for (const status of value) statuses.set(status.server, status);
+  return statuses;
+});
+
+export async function readDetailedPicture(context: AppContext): Promise<DetailedPicture> {
+  const [picture, statuses] = await Promise.all([readPicture(context), readStatuses(context)]);
+  return { ...picture, statuses };
 }
 
 export function serviceNamed(site: WholeSite, name: string): SiteService {
@@ -63,12 +87,12 @@ export const isRecent = ({ now, site, delayMs }: Picture, service: string, time:
   now - time <= 3 * site.services.get(service)!.interval + delayMs;
 
 /** A server's figures, unless they are old or it is off: a stale number would pass for a present one. */
-export function statusOf(picture: Picture, { name, service, state }: FleetServer): ServerStatus | undefined {
+export function statusOf(picture: DetailedPicture, { name, service, state }: FleetServer): ServerStatus | undefined {
   const status = picture.statuses.get(name);
   return status && state.power !== 'off' && isRecent(picture, service, status.time) ? status : undefined;
 }
 
-export function conditionOf(picture: Picture, server: FleetServer): Condition {
+export function conditionOf(picture: DetailedPicture, server: FleetServer): Condition {
   const { state } = server;
   if (state.maintenance) return 'maintenance';
   if (state.power === 'off') return 'off';

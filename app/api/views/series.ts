@@ -4,7 +4,7 @@ import type { History } from '../../../knowledge/history/history.js';
 import { formatTime } from '../../../knowledge/model/format.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import type { SeriesMark } from './marks.js';
-import { capacityPerServer, serviceNamed, type Picture, type SiteService } from './picture.js';
+import { capacityPerServer, serviceNamed, type DetailedPicture, type SiteService } from './picture.js';
 import { rowsWithGaps, stepFor } from './steps.js';
 
 type Values = readonly (number | null)[];
@@ -82,7 +82,7 @@ function loadOfEach(stored: Batch, { design }: SiteService): Float64Array {
 
 export async function serviceSeries(
   history: History,
-  picture: Picture,
+  picture: DetailedPicture,
   query: SeriesQuery,
 ): Promise<Omit<ServiceSeries, 'marks'>> {
   const { from, to } = query;
@@ -119,7 +119,7 @@ export async function serviceSeries(
   };
   const costs = costSeries(service, { length: stored.length, columns: perServer }, server?.hardware);
   const sampled = (server ? [server] : picture.fleet.serversOf(service.name)).find(({ name }) =>
-    picture.statuses.has(name),
+    picture.statuses.get(name),
   );
   const status = sampled && picture.statuses.get(sampled.name);
   const costOf = (resource: 'cpu' | 'memory'): CostValues => {

@@ -1,5 +1,5 @@
 <script setup lang="ts">
-import { computed, defineAsyncComponent } from 'vue';
+import { computed } from 'vue';
 import type { FindingView, Overview, Page, PlanListing } from '../../../app/api/types.js';
 import HeatMap from '../../charts/HeatMap.vue';
 import EmptyState from '../../components/EmptyState.vue';
@@ -14,12 +14,12 @@ import { findingTones, headroomTone } from '../../lib/tones.js';
 import FindingList from '../findings/FindingList.vue';
 import PlanList from '../plans/PlanList.vue';
 import EnergyTile from './EnergyTile.vue';
+import ServiceGlance from './ServiceGlance.vue';
 import ServiceRanking from './ServiceRanking.vue';
 
 const MOST_LISTED = 4;
 /** So few leave room on the page for charts. */
 const FEW_SERVICES = 3;
-const ServiceGlance = defineAsyncComponent(() => import('./ServiceGlance.vue'));
 const urgency = ['bad', 'warn', 'info'];
 
 const overview = useLive<Overview>('/overview', 2000);

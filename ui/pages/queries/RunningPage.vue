@@ -12,7 +12,7 @@ import { bytes, compact, count, NOTHING } from '../../lib/quantities.js';
 import { useParameter } from '../../lib/url-state.js';
 import QueriesHeader from './QueriesHeader.vue';
 
-const CqlText = defineAsyncComponent(() => import('./CqlText.vue'));
+const CqlEditor = defineAsyncComponent(() => import('./CqlEditor.vue'));
 const queries = useLive<Page<QueryView>>('/queries', 5000);
 const name = useParameter('query');
 const chosen = computed(() => queries.data?.items.find((query) => query.name === name.value));
@@ -60,7 +60,7 @@ const queriesFirst = (all: readonly QueryView[]): QueryView[] =>
   </PanelCard>
   <FormDialog v-if="chosen" :title="chosen.name" wide @close="name = ''">
     <NoticeBar v-if="chosen.suspended" tone="bad">It is suspended: {{ chosen.suspended }}</NoticeBar>
-    <CqlText :text="chosen.cql" />
+    <CqlEditor class="surface text" :model-value="chosen.cql" label="The query’s CQL" readonly />
     <h3>How it runs</h3>
     <pre>{{ chosen.plan }}</pre>
     <dl class="facts">
@@ -77,6 +77,9 @@ const queriesFirst = (all: readonly QueryView[]): QueryView[] =>
 <style scoped>
 .badge {
   margin-left: 6px;
+}
+.text {
+  overflow: hidden;
 }
 .query {
   font-weight: 500;

@@ -1,13 +1,11 @@
 <script setup lang="ts">
-import { computed, onScopeDispose, ref, watch } from 'vue';
+import { computed, defineAsyncComponent, onScopeDispose, ref, watch } from 'vue';
 import { useRoute, useRouter } from 'vue-router';
 import type { QueryPreview } from '../../../app/api/types.js';
 import ChoiceBar from '../../components/ChoiceBar.vue';
 import NoticeBar from '../../components/NoticeBar.vue';
 import PanelCard from '../../components/PanelCard.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
-import CodeEditor from '../../editor/CodeEditor.vue';
-import { cqlSupport } from '../../editor/languages.js';
 import { request } from '../../lib/api.js';
 import { fileLink } from '../../lib/links.js';
 import { useLive, type Live } from '../../lib/live.js';
@@ -16,6 +14,8 @@ import { MINUTE } from '../../lib/time.js';
 import { examples } from './examples.js';
 import QueriesHeader from './QueriesHeader.vue';
 import TrialOutput from './TrialOutput.vue';
+
+const CqlEditor = defineAsyncComponent(() => import('./CqlEditor.vue'));
 
 const TYPING_PAUSE_MS = 600;
 /** A costly query is run less often, so that it takes a small share of a core. */
@@ -42,8 +42,6 @@ const preview: Live<QueryPreview> = useLive(
   () => (preview.refusal ? 10 * MINUTE : Math.max(3000, REST_FACTOR * (preview.data?.tookMs ?? 0))),
   (_, signal) => request('POST', '/queries/preview', { cql: tried.value, from: `now-${last.value}` }, signal),
 );
-const sources = computed(() => JSON.stringify(preview.data?.sources ?? {}));
-const language = computed(() => cqlSupport(JSON.parse(sources.value)));
 </script>
 
 <template>
@@ -54,13 +52,15 @@ const language = computed(() => cqlSupport(JSON.parse(sources.value)));
         <template #tools>
           <ChoiceBar label="Rows of the last" :choices="spans" :model-value="last" @update:model-value="run" />
         </template>
-        <CodeEditor
-          v-model="text"
-          label="CQL to try"
-          :language="language"
-          :faults="preview.data?.faults"
-          @submit="run()"
-        />
+        <div class="room">
+          <CqlEditor
+            v-model="text"
+            label="CQL to try"
+            :sources="preview.data?.sources"
+            :faults="preview.data?.faults"
+            @submit="run()"
+          />
+        </div>
       </PanelCard>
       <WhenLoaded v-slot="{ data }" :live="preview">
         <NoticeBar v-for="(fault, index) in data.faults" :key="index" tone="bad"
@@ -97,6 +97,9 @@ const language = computed(() => cqlSupport(JSON.parse(sources.value)));
 <style scoped>
 .editor {
   --editor-height: 220px;
+}
+.room {
+  min-height: var(--editor-height);
 }
 summary {
   padding: 3px 0;

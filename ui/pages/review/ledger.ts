@@ -4,5 +4,5 @@ import { useLive, type Live } from '../../lib/live.js';
 import { MINUTE } from '../../lib/time.js';
 
 /** Savings grow slowly, except in the demo, which lasts minutes. */
-export const useLedger = (route: () => string): Live<EnergyLedger> =>
-  useLive(route, session.value?.demo ? 5000 : MINUTE);
+export const useLedger = (route: () => string | undefined): Live<EnergyLedger> =>
+  useLive(route, session.value?.demo ? 5000 : 5 * MINUTE);

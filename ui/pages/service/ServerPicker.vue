@@ -9,14 +9,17 @@ const props = defineProps<{ service: string }>();
 const server = defineModel<string>({ required: true });
 const typed = ref(server.value);
 watch(server, (name) => (typed.value = name));
+const isInUse = ref(false);
 
 const matches = useLive<Page<ServerRow>>(
   () =>
-    withQuery('/cms/servers', {
-      service: props.service,
-      search: typed.value === server.value ? '' : typed.value,
-      limit: 50,
-    }),
+    isInUse.value
+      ? withQuery('/cms/servers', {
+          service: props.service,
+          search: typed.value === server.value ? '' : typed.value,
+          limit: 50,
+        })
+      : undefined,
   MINUTE,
 );
 </script>
@@ -28,6 +31,7 @@ const matches = useLive<Page<ServerRow>>(
       list="servers"
       aria-label="Server"
       placeholder="All servers, or pick one"
+      @focus="isInUse = true"
       @change="server = typed"
     />
     <datalist id="servers"><option v-for="{ name } in matches.data?.items" :key="name" :value="name" /></datalist>

@@ -1,19 +1,21 @@
 import { beforeAll, expect, test } from 'vitest';
-import { batchFromRows } from '../../../analyze/cql/batch.js';
-import { History } from '../../../knowledge/history/history.js';
-import { addDerivedRows } from '../../../knowledge/history/writer.js';
-import { SqlLog } from '../../../knowledge/log/sql-log.js';
-import { inputStreams } from '../../../knowledge/model/streams.js';
-import { siteSource } from '../../../knowledge/site/source.js';
-import { emptyStore } from '../../../testing/store.js';
-import { parseWholeSite } from '../../../workflows/loop/site.js';
+import { capacityQueries } from '../../analyze/capacity/queries.js';
+import { batchFromRows } from '../../analyze/cql/batch.js';
+import { History } from '../../knowledge/history/history.js';
+import { addDerivedRows } from '../../knowledge/history/writer.js';
+import { SqlLog } from '../../knowledge/log/sql-log.js';
+import { inputStreams } from '../../knowledge/model/streams.js';
+import { siteSource } from '../../knowledge/site/source.js';
+import { emptyStore } from '../../testing/store.js';
+import { parseWholeSite } from '../../workflows/loop/site.js';
 import { previewQuery } from './query-preview.js';
 
 const from = Date.parse('2027-01-18T09:00:00Z');
 const yaml =
   'services:\n  shop: { design: { cpu: { idle: 2%, per_transaction: 0.4% } } }\nservers:\n  web1: { service: shop }\n';
+const site = parseWholeSite(siteSource('.', { 'site.yaml': yaml }));
 let context;
-const preview = (cql) => previewQuery(context, { cql, from, to: from + 300_000 });
+const preview = (cql) => previewQuery(context, { cql, capacity: capacityQueries(site), from, to: from + 300_000 });
 
 beforeAll(async () => {
   const { db } = await emptyStore();
@@ -28,7 +30,8 @@ beforeAll(async () => {
   context = {
     db,
     history: new History(db, new SqlLog(db)),
-    site: parseWholeSite(siteSource('.', { 'site.yaml': yaml })),
+    source: site.source,
+    site: async () => site,
   };
 });
 

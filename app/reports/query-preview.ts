@@ -1,17 +1,14 @@
-import { designRow } from '../../../analyze/capacity/designs.js';
-import { capacityQueries } from '../../../analyze/capacity/queries.js';
-import { capacityAggregates } from '../../../analyze/capacity/statistics/aggregates.js';
-import { valueAt, type Batch, type Value } from '../../../analyze/cql/batch.js';
-import { Engine, type ColumnInfo, type Registered } from '../../../analyze/cql/index.js';
-import { Statements, streamDeclarations, type Unit } from '../../../analyze/statements.js';
-import { Fleet } from '../../../knowledge/cms/fleet.js';
-import type { History } from '../../../knowledge/history/history.js';
-import { formatNumber, formatTime } from '../../../knowledge/model/format.js';
-import { inputStreams } from '../../../knowledge/model/streams.js';
-import type { Database } from '../../../knowledge/store/database.js';
-import { readServerStates } from '../../../knowledge/store/servers.js';
-import type { WholeSite } from '../../../workflows/loop/site.js';
-import { Recall } from '../../analysis/recall.js';
+import { designRow } from '../../analyze/capacity/designs.js';
+import { capacityAggregates } from '../../analyze/capacity/statistics/aggregates.js';
+import { valueAt, type Batch, type Value } from '../../analyze/cql/batch.js';
+import { Engine, type ColumnInfo, type Registered } from '../../analyze/cql/index.js';
+import { Statements, streamDeclarations, type Unit } from '../../analyze/statements.js';
+import { Fleet } from '../../knowledge/cms/fleet.js';
+import { formatNumber, formatTime } from '../../knowledge/model/format.js';
+import { inputStreams } from '../../knowledge/model/streams.js';
+import { readServerStates } from '../../knowledge/store/servers.js';
+import { Recall } from '../analysis/recall.js';
+import type { JobContext } from './jobs.js';
 
 export interface PreviewOutput {
   readonly name: string;
@@ -37,6 +34,8 @@ export interface QueryPreview {
 
 export interface PreviewRequest {
   readonly cql: string;
+  /** The site's capacity queries, by name. */
+  readonly capacity: Readonly<Record<string, string>>;
   readonly from: number;
   readonly to: number;
 }
@@ -92,19 +91,19 @@ function readBy(unit: Unit, units: readonly Unit[]): Set<string> {
 
 /** Runs a text over stored rows, beside the generated queries, in an engine of its own. */
 export async function previewQuery(
-  { site, db, history }: { site: WholeSite; db: Database; history: History },
-  { cql, from, to }: PreviewRequest,
+  { source, site, db, history }: JobContext,
+  { cql, capacity, from, to }: PreviewRequest,
 ): Promise<QueryPreview> {
   const began = performance.now();
   let stopped: string | null = null;
-  const past = new Recall(site.source);
+  const past = new Recall(source);
   const engine = new Engine({
     history: past,
     aggregates: capacityAggregates(),
     onSuspend: (name, reason) => (stopped ??= `${name} was stopped: ${reason}`),
   });
   const statements = new Statements(engine);
-  const generated = { ...streamDeclarations(), ...capacityQueries(site) };
+  const generated = { ...streamDeclarations(), ...capacity };
   statements.set('generated', generated);
   const sources = Object.fromEntries(
     engine.list().map(({ name, columns }) => [name, columns.map((column) => column.name)]),
@@ -141,10 +140,11 @@ export async function previewQuery(
   const queries = engine.list().filter(({ name, kind }) => kind === 'query' && tried.names.includes(name));
   const results = queries.map((query) => follow(engine, query));
   if (read.has('designs')) {
-    const servers = new Fleet(site, await readServerStates(db)).all();
+    const { services } = await site();
+    const servers = new Fleet(await site(), await readServerStates(db)).all();
     engine.insert(
       'designs',
-      servers.map(({ name, service, hardware }) => designRow(site.services.get(service)!, name, hardware)),
+      servers.map(({ name, service, hardware }) => designRow(services.get(service)!, name, hardware)),
     );
   }
   let rowsRead = 0;
