@@ -1,11 +1,10 @@
-import { deserialize, serialize } from 'node:v8';
 import type { Finding } from '../knowledge/model/finding.js';
 import type { ServerState } from '../knowledge/model/server-state.js';
 import type { InputStream } from '../knowledge/model/streams.js';
 import { CapacityModule } from './capacity/capacity-module.js';
 
 import type { ServerStatus } from './capacity/status.js';
-import type { Batch, Engine, EngineOptions, HistoryWanted } from './cql/index.js';
+import type { Batch, Engine, EngineOptions, EngineState, HistoryWanted } from './cql/index.js';
 import { analysisEngine } from './engine.js';
 import { FindingBook } from './finding-book.js';
 
@@ -20,7 +19,8 @@ import { Statements, streamDeclarations } from './statements.js';
 export type { AnalyzerOutputs, ServerStatus };
 
 export interface AnalyzerOptions {
-  readonly checkpoint?: Uint8Array;
+  /** What `checkpoint` gave, perhaps in another version. The analyzer takes it over. */
+  readonly checkpoint?: unknown;
   /** The findings open at that point, which are then not announced again. Without it, those in the checkpoint. */
   readonly open?: readonly Finding[];
   /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
@@ -52,7 +52,7 @@ interface Checkpoint {
   readonly version: number;
   readonly now: number;
   readonly earliest: number;
-  readonly engine: Uint8Array;
+  readonly engine: EngineState;
   readonly open: Finding[];
   readonly modules: Record<string, unknown>;
 }
@@ -72,7 +72,7 @@ export class Analyzer {
   private earliest = Infinity;
 
   constructor(site: AnalyzeSite, outputs: AnalyzerOutputs, options: AnalyzerOptions = {}) {
-    const saved = options.checkpoint && (deserialize(options.checkpoint) as Checkpoint);
+    const saved = options.checkpoint as Checkpoint | undefined;
     if (saved && saved.version !== CHECKPOINT_VERSION) throw new Error('The checkpoint is from another version.');
     const onSuspend = (query: string, reason: string): void => this.noteSuspension(query, reason);
     this.engine = analysisEngine(
@@ -177,18 +177,11 @@ export class Analyzer {
     this.capacity.warmLoad(service, times, loads);
   }
 
-  checkpoint(): Uint8Array {
+  /** Plain data that shares memory with the analyzer, so store or copy it before the next input. */
+  checkpoint(): Checkpoint {
     const { now, earliest } = this;
     const modules = Object.fromEntries(Object.entries(this.modules).map(([name, module]) => [name, module.save()]));
-    const saved = {
-      version: CHECKPOINT_VERSION,
-      now,
-      earliest,
-      engine: this.engine.checkpoint(),
-      open: this.book.all(),
-      modules,
-    };
-    return serialize(saved satisfies Checkpoint);
+    return { version: CHECKPOINT_VERSION, now, earliest, engine: this.engine.save(), open: this.book.all(), modules };
   }
 
   serverStatus(): ServerStatus[] {

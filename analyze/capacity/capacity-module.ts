@@ -11,7 +11,7 @@ import { bottleneckBehind } from './diagnosis/slowdown-check.js';
 import { weightRows } from './mix.js';
 import { capacityQueries } from './queries.js';
 import { withoutImpossible } from './refusal.js';
-import { Results, type DeployRow } from './results.js';
+import { Results, type DeployRow, type ServerIndexes } from './results.js';
 import { ServiceWatch, type SavedWatch, type Tick } from './service-watch.js';
 import { statusOf, type ServerStatus } from './status.js';
 
@@ -21,7 +21,6 @@ interface Kept {
   /** Servers whose driver has not said whether they are on, but which send samples. */
   readonly heard: Set<string>;
   readonly deployed: Map<string, number>;
-  readonly refused: Map<string, number>;
   listening: number;
 }
 
@@ -38,7 +37,8 @@ export class CapacityModule implements AnalysisModule<Saved> {
   private fleet!: Fleet;
   /** Each service comes after those it depends on. */
   private watches = new Map<string, ServiceWatch>();
-  private kept: Kept = { states: new Map(), heard: new Set(), deployed: new Map(), refused: new Map(), listening: NaN };
+  private kept: Kept = { states: new Map(), heard: new Set(), deployed: new Map(), listening: NaN };
+  private readonly indexes: ServerIndexes = new Map();
   private rows: Row[] = [];
   private weights = '';
   private areDesignsStale = true;
@@ -72,10 +72,10 @@ export class CapacityModule implements AnalysisModule<Saved> {
   }
 
   setServerStates(changed: readonly ServerState[], removed: readonly string[]): void {
-    const { states, heard, refused } = this.kept;
+    const { states, heard } = this.kept;
     for (const state of changed) states.set(state.name, state);
     for (const { name, power } of changed) if (power !== 'unknown') heard.delete(name);
-    for (const name of removed) for (const kept of [states, heard, refused]) kept.delete(name);
+    for (const name of removed) for (const kept of [states, heard]) kept.delete(name);
     this.updateFleet(
       changed.map(({ name }) => name),
       removed,
@@ -83,11 +83,7 @@ export class CapacityModule implements AnalysisModule<Saved> {
   }
 
   prepare(stream: InputStream, batch: Batch): Batch {
-    if (stream !== 'samples' && stream !== 'classes') return batch;
-    const { refused } = this.kept;
-    return withoutImpossible(batch, (server) => {
-      if (this.fleet.server(server)) refused.set(server, (refused.get(server) ?? 0) + 1);
-    });
+    return stream === 'samples' || stream === 'classes' ? withoutImpossible(batch) : batch;
   }
 
   nextDue(now: number): number {
@@ -109,7 +105,7 @@ export class CapacityModule implements AnalysisModule<Saved> {
   advance(time: number): void {
     if (time < this.due) return;
     const { book, engine } = this.context;
-    const results = new Results(engine);
+    const results = new Results(engine, this.indexes);
     if (this.hasUnknownPower) this.noteHeard(results, time);
     const open = new Map<string | undefined, Finding[]>();
     for (const finding of book.ofServices())
@@ -151,13 +147,12 @@ export class CapacityModule implements AnalysisModule<Saved> {
 
   serverStatus(): ServerStatus[] {
     const { engine } = this.context;
-    const results = new Results(engine);
+    const results = new Results(engine, this.indexes);
     return [...this.watches.values()].flatMap((watch) => {
       const circumstances = watch.circumstances(engine.time, results);
       return this.fleet.serversOf(watch.service.name).flatMap((server) => {
         const latest = results.latest.get(server.name);
-        const refused = this.kept.refused.get(server.name) ?? 0;
-        return latest ? [statusOf(latest, watch.examine(server, engine.time, results), circumstances, refused)] : [];
+        return latest ? [statusOf(latest, watch.examine(server, engine.time, results), circumstances)] : [];
       });
     });
   }

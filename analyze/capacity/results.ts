@@ -22,9 +22,7 @@ type WindowResults = Numbers<'mean' | 'variance' | 'count' | 'margin'>;
 
 export type Moving = Numbers<'load'> & Readonly<Record<Costed, WindowResults>>;
 
-export type LatestRow = { readonly server: string; readonly time: number } & Numbers<
-  'transactions' | 'cpu' | 'memory' | 'latency' | 'users'
->;
+export type LatestRow = { readonly time: number } & Numbers<'transactions' | 'cpu' | 'memory' | 'latency' | 'users'>;
 
 export interface DeployRow {
   readonly service: string;
@@ -43,8 +41,7 @@ function viewOf<Shape>(names: readonly string[]): (batch: Batch, prefix: string)
   names.forEach((name, position) =>
     Object.defineProperty(View.prototype, name, {
       get(this: View) {
-        const value = this.columns[position]![this.index]!;
-        return Number.isNaN(value) ? null : value;
+        return orNull(this.columns[position]![this.index]!);
       },
     }),
   );
@@ -62,61 +59,74 @@ const views = {
   window: viewOf<WindowResults>(['mean', 'variance', 'count', 'margin']),
 };
 
-function byServer<Shape>({ length, columns }: Batch, rowAt: (index: number) => Shape): Map<string, Shape> {
-  const { dictionary, codes } = columns.server as TextColumn;
-  const rows = new Map<string, Shape>();
-  for (let index = 0; index < length; index++) rows.set(dictionary[codes[index]!]!, rowAt(index));
-  return rows;
+/** A relation with a row for each server. */
+export interface ByServer<Shape> {
+  get(server: string): Shape | undefined;
 }
 
-function healthOf(batch: Batch): Map<string, Health> {
+/** For each query, where each server's row was. The order seldom changes, and checking it is cheaper than a new map. */
+export type ServerIndexes = Map<string, { readonly servers: readonly string[]; readonly rows: Map<string, number> }>;
+
+type RowReader<Shape> = (batch: Batch) => (row: number) => Shape;
+
+const orNull = (value: number): number | null => (Number.isNaN(value) ? null : value);
+
+const latestIn: RowReader<LatestRow> = ({ columns }) => {
+  const { time, transactions, cpu, memory, latency, users } = columns as Record<keyof LatestRow, Float64Array>;
+  return (row) => ({
+    time: time[row]!,
+    transactions: orNull(transactions[row]!),
+    cpu: orNull(cpu[row]!),
+    memory: orNull(memory[row]!),
+    latency: orNull(latency[row]!),
+    users: orNull(users[row]!),
+  });
+};
+
+const healthIn: RowReader<Health> = (batch) => {
   const [cpu, latency, memory] = [
     views.cost(batch, 'cpu'),
     views.latency(batch, 'latency'),
     views.memory(batch, 'memory'),
   ];
   const [cpuTrend, memoryTrend] = [views.trend(batch, 'cpu_trend'), views.trend(batch, 'memory_trend')];
-  return byServer(batch, (row) => ({
+  return (row) => ({
     cpu: cpu(row),
     latency: latency(row),
     memory: memory(row),
     trends: { cpu: cpuTrend(row), memory: memoryTrend(row) },
-  }));
-}
+  });
+};
 
-function movingOf(batch: Batch): Map<string, Moving> {
+const movingIn: RowReader<Moving> = (batch) => {
   const [cpu, memory] = [views.window(batch, 'cpu'), views.window(batch, 'memory')];
   const loads = batch.columns.load as Float64Array;
-  return byServer(batch, (row) => ({
-    load: Number.isNaN(loads[row]) ? null : loads[row]!,
-    cpu: cpu(row),
-    memory: memory(row),
-  }));
-}
+  return (row) => ({ load: orNull(loads[row]!), cpu: cpu(row), memory: memory(row) });
+};
 
 /** What the capacity queries hold at one instant. Each is read when first asked for. */
 export class Results {
-  #latest?: ReadonlyMap<string, LatestRow>;
-  #health?: ReadonlyMap<string, Health>;
+  #latest?: ByServer<LatestRow>;
+  #health?: ByServer<Health>;
   #deploys?: Map<string, DeployRow[]>;
   #classLoads?: Map<string, Map<string, number>>;
-  readonly #moving = new Map<number, ReadonlyMap<string, Moving>>();
+  readonly #moving = new Map<number, ByServer<Moving>>();
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly indexes: ServerIndexes,
+  ) {}
 
-  get latest(): ReadonlyMap<string, LatestRow> {
-    if (this.#latest) return this.#latest;
-    const latest = new Map<string, LatestRow>();
-    for (const row of this.engine.rows<LatestRow>('latest')) latest.set(row.server, row);
-    return (this.#latest = latest);
+  get latest(): ByServer<LatestRow> {
+    return (this.#latest ??= this.byServer('latest', latestIn));
   }
 
-  get health(): ReadonlyMap<string, Health> {
-    return (this.#health ??= healthOf(this.engine.snapshot('health')));
+  get health(): ByServer<Health> {
+    return (this.#health ??= this.byServer('health', healthIn));
   }
 
-  moving(width: number): ReadonlyMap<string, Moving> {
-    if (!this.#moving.has(width)) this.#moving.set(width, movingOf(this.engine.snapshot(movingName(width))));
+  moving(width: number): ByServer<Moving> {
+    if (!this.#moving.has(width)) this.#moving.set(width, this.byServer(movingName(width), movingIn));
     return this.#moving.get(width)!;
   }
 
@@ -141,5 +151,22 @@ export class Results {
       this.#classLoads.set(row.service, loads.set(row.class ?? '', row.transactions ?? 0));
     }
     return this.#classLoads;
+  }
+
+  private byServer<Shape>(query: string, reader: RowReader<Shape>): ByServer<Shape> {
+    const batch = this.engine.snapshot(query);
+    const { dictionary, codes } = batch.columns.server as TextColumn;
+    let index = this.indexes.get(query);
+    if (index?.servers.length !== batch.length || index.servers.some((name, row) => name !== dictionary[codes[row]!])) {
+      const servers = Array.from(codes, (code) => dictionary[code]!);
+      this.indexes.set(query, (index = { servers, rows: new Map(servers.map((name, row) => [name, row])) }));
+    }
+    const [{ rows }, rowAt] = [index, reader(batch)];
+    return {
+      get(server) {
+        const row = rows.get(server);
+        return row === undefined ? undefined : rowAt(row);
+      },
+    };
   }
 }

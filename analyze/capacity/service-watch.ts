@@ -12,7 +12,7 @@ import { peerChecks } from './diagnosis/peer-checks.js';
 import { report, type Round } from './diagnosis/report.js';
 import { judgeSilence, silentKind } from './diagnosis/silence.js';
 import { slowdownCheck, type Bottleneck } from './diagnosis/slowdown-check.js';
-import type { Check, Circumstances, Examined } from './diagnosis/verdict.js';
+import { Examined, type Check, type Circumstances } from './diagnosis/verdict.js';
 import { NeedPolicy, type NeedPolicyState } from './forecast/need-policy.js';
 import { supplyOf, type Supply } from './forecast/supply.js';
 import { mixWeight, newMix, observeMix, type MixState } from './mix.js';
@@ -183,15 +183,9 @@ export class ServiceWatch {
   }
 
   examine(server: FleetServer, time: number, results: Results): Examined {
-    const { name } = server;
-    const isFresh = (results.latest.get(name)?.time ?? -Infinity) > time - FRESH_INTERVALS * this.service.interval;
-    return {
-      server,
-      health: results.health.get(name),
-      moving: results.moving(this.service.detection.window).get(name),
-      isFresh,
-      comparisons: { cpu: undefined, memory: undefined },
-    };
+    const heard = results.latest.get(server.name)?.time ?? -Infinity;
+    const { interval, detection } = this.service;
+    return new Examined(server, heard > time - FRESH_INTERVALS * interval, results, detection.window);
   }
 
   private hasClasses(time: number): boolean {
@@ -257,7 +251,7 @@ export class ServiceWatch {
     state.reviewDue = (Math.floor(time / (REVIEW_EVERY * service.interval)) + 1) * REVIEW_EVERY * service.interval;
     const named = new Set(round.open.flatMap(({ affected }) => affected ?? []));
     const servers = all
-      .filter(({ name, state }) => state.power !== 'off' && (results.latest.has(name) || named.has(name)))
+      .filter(({ name, state }) => state.power !== 'off' && (results.latest.get(name) || named.has(name)))
       .map((server) => this.examine(server, time, results));
     const names = servers.map(({ server }) => server.name);
     const checks = [

@@ -1,5 +1,5 @@
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
-import type { LatestRow } from './results.js';
+import type { ByServer, LatestRow } from './results.js';
 
 /** One interval of a service. Null is unknown. */
 export interface Totals {
@@ -39,11 +39,7 @@ class Mean {
   }
 }
 
-export function totalsOf(
-  servers: readonly FleetServer[],
-  latest: ReadonlyMap<string, LatestRow>,
-  freshSince: number,
-): Totals {
+export function totalsOf(servers: readonly FleetServer[], latest: ByServer<LatestRow>, freshSince: number): Totals {
   const [transactions, users, cpu, memory, latency] = [new Mean(), new Mean(), new Mean(), new Mean(), new Mean()];
   let [reporting, partial] = [0, false];
   for (const { name, state } of servers) {

@@ -57,7 +57,8 @@ function findings({ restoreAt = -1 } = {}) {
     const rows = Object.entries(samples).map(([server, sample]) => ({ time, server, ...sample }));
     analyzer.push('samples', batchFromRows({ time: 'number', server: 'text', ...byMeasure(() => 'number') }, rows));
     analyzer.advance(time + 1000);
-    if (minute === restoreAt) analyzer = new Analyzer(siteOf(), outputs, { checkpoint: analyzer.checkpoint() });
+    if (minute === restoreAt)
+      analyzer = new Analyzer(siteOf(), outputs, { checkpoint: structuredClone(analyzer.checkpoint()) });
   }
   return events;
 }

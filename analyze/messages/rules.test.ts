@@ -28,7 +28,10 @@ function watch(rules, rest) {
       return self;
     },
     change: (next) => (analyzer.setSite((site = siteWith(next, rest))), self),
-    restart: () => ((analyzer = new Analyzer(site, outputs, { checkpoint: analyzer.checkpoint() })), self),
+    restart: () => (
+      (analyzer = new Analyzer(site, outputs, { checkpoint: structuredClone(analyzer.checkpoint()) })),
+      self
+    ),
     events: () =>
       findings.map(
         ({ time, state, rule, source }) => `${Math.floor((time - START) / 1000)} ${state} ${rule} ${source}`,
@@ -283,15 +286,32 @@ test('rules change while running, and no count is lost', () => {
 
 test.each([
   [{ all: ['A', 'B'] }, { all: ['B', 'C'] }],
-  [{ after: 'A', expect: 'B' }, { after: 'C', expect: 'D' }],
+  [
+    { after: 'A', expect: 'B' },
+    { after: 'C', expect: 'D' },
+  ],
 ])('what %j has seen does not count for %j', (before, after) => {
-  const run = watch({ r: before }).send([[0, 'A']], 5).change({ r: after });
+  const run = watch({ r: before })
+    .send([[0, 'A']], 5)
+    .change({ r: after });
   expect(run.send([[10, before.all ? 'C' : 'X']], 1000).events()).toEqual([]);
 });
 
 test('the order of the ids of `all` does not matter to an edit', () => {
-  const run = watch({ r: { all: ['A', 'B'] } }).send([[0, 'A']], 5).change({ r: { all: ['B', 'A'] } });
-  expect(run.send([[10, 'A'], [20, 'B']], 30).events()).toEqual(['20 open r app']);
+  const run = watch({ r: { all: ['A', 'B'] } })
+    .send([[0, 'A']], 5)
+    .change({ r: { all: ['B', 'A'] } });
+  expect(
+    run
+      .send(
+        [
+          [10, 'A'],
+          [20, 'B'],
+        ],
+        30,
+      )
+      .events(),
+  ).toEqual(['20 open r app']);
 });
 
 test.each([{ match: { level: 'error' } }, { match: { pattern: 'f.re' } }, { except: ['A'] }])(

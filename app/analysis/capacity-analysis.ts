@@ -8,6 +8,7 @@ import type { WholeSite } from '../../workflows/loop/site.js';
 import { ANALYSIS, QUERY_REPORTS, SERVER_STATUS } from './health.js';
 import type { ProcessorKind } from './processor.js';
 import { rateMeter } from './query-rates.js';
+import { packStatuses } from './server-statuses.js';
 import { watchIncidents } from './watch-incidents.js';
 
 const MOST_MINUTES = 5 * 7 * 1440;
@@ -59,7 +60,7 @@ export const capacityAnalysis: ProcessorKind<Analyzer> = {
   warm: warmForecasts,
   recall: watchIncidents,
   snapshots: (analyzer) => ({
-    [SERVER_STATUS]: analyzer.serverStatus(),
+    [SERVER_STATUS]: packStatuses(analyzer.serverStatus()),
     [QUERY_REPORTS]: withRates(analyzer.queries()),
   }),
 };

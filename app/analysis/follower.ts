@@ -4,6 +4,7 @@ import type { LogRecord, StreamLog } from '../../knowledge/log/stream-log.js';
 import type { Finding } from '../../knowledge/model/finding.js';
 import type { Logger } from '../../knowledge/model/logger.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
+import { readCheckpoint, saveCheckpoint } from '../../knowledge/store/checkpoints.js';
 import { moveCursor, readCursor, readerName } from '../../knowledge/store/cursors.js';
 import { atomically, exclusively, type Database } from '../../knowledge/store/database.js';
 import { listFindings } from '../../knowledge/store/findings.js';
@@ -27,7 +28,7 @@ const SNAPSHOT_SHARE = 0.005;
 interface Checkpoint {
   readonly timeline: TimelineState;
   readonly open: Finding[];
-  readonly processor: Uint8Array;
+  readonly processor: unknown;
 }
 
 export interface FollowerDependencies {
@@ -63,7 +64,7 @@ export class Follower<P extends Processor> {
   async restore(): Promise<void> {
     const { kind, pending, reader } = this;
     const { db, logger, partition } = this.deps;
-    const checkpointOf = async (name: string) => (await readSnapshot<Checkpoint>(db, `checkpoint/${name}`))?.value;
+    const checkpointOf = (name: string) => readCheckpoint<Checkpoint>(db, name);
     // Holds the log from being trimmed before the first checkpoint.
     if ((await readCursor(db, reader)) === 0) await atomically(db, (transaction) => moveCursor(transaction, reader, 0));
     const saved = await checkpointOf(reader);
@@ -157,7 +158,7 @@ export class Follower<P extends Processor> {
       for (const [group, value] of Object.entries(snapshots ?? {}))
         await saveSnapshot(db, readerName(group, partition), value);
       if (!checkpoint) return;
-      await saveSnapshot(db, `checkpoint/${reader}`, checkpoint);
+      await saveCheckpoint(db, reader, checkpoint);
       await moveCursor(db, reader, position);
     });
 

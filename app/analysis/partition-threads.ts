@@ -1,9 +1,10 @@
 import { messageOf } from '../../knowledge/model/user-error.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
+import { readCheckpoint, removeCheckpoint, saveCheckpoint } from '../../knowledge/store/checkpoints.js';
 import { moveCursor, readCursor, readerName, removeCursor } from '../../knowledge/store/cursors.js';
 import { atomically, openDatabase, type Database } from '../../knowledge/store/database.js';
 import { listFindings, recordFindings } from '../../knowledge/store/findings.js';
-import { readSnapshot, removeSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
+import { removeSnapshot } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS, SITE_QUERIES } from './health.js';
 import { hasOwnQueries } from './site-statements.js';
 import { Supervisor, type SupervisedThread, type SupervisorDependencies } from './supervisor.js';
@@ -34,7 +35,8 @@ function retireQueries(store: Database, partition: number): Promise<void> {
     await recordFindings(db, events, reader);
     await removeCursor(db, reader);
     // How far its outputs are stored stays known, so that a later reader does not store them again.
-    for (const name of [reader, `checkpoint/${reader}`]) await removeSnapshot(db, name);
+    await removeSnapshot(db, reader);
+    await removeCheckpoint(db, reader);
   });
 }
 
@@ -45,8 +47,8 @@ function retireQueries(store: Database, partition: number): Promise<void> {
 export async function prepareReaders(db: Database, source: SiteSource, partition: number): Promise<void> {
   const reader = readerName(SITE_QUERIES, partition);
   const isNew = (await readCursor(db, readerName(ANALYSIS, partition))) === 0;
-  if (!isNew || !hasOwnQueries(source) || (await readSnapshot(db, `checkpoint/${reader}`))) return;
-  await saveSnapshot(db, `checkpoint/${reader}`, {});
+  if (!isNew || !hasOwnQueries(source) || (await readCheckpoint(db, reader))) return;
+  await saveCheckpoint(db, reader, {});
   await moveCursor(db, reader, 0);
 }
 

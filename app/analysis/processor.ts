@@ -40,7 +40,8 @@ export interface Processor {
   backfilled?(): void;
   advance(time: number): void;
   resume(time: number): void;
-  checkpoint(): Uint8Array;
+  /** Plain data, which may share memory with the processor until it next takes input. */
+  checkpoint(): unknown;
 }
 
 /** What a processor gives is stored exactly once, however often the log is replayed. */
@@ -75,7 +76,7 @@ export interface ProcessorKind<P extends Processor = Processor> {
   /** The site as one partition's processor gets it. */
   narrow(site: WholeSite, layout: Layout, partition: number): WholeSite;
   /** Throws if the checkpoint cannot be used. */
-  create(site: WholeSite, outputs: Outputs, from: { checkpoint?: Uint8Array; open?: readonly Finding[] }): P;
+  create(site: WholeSite, outputs: Outputs, from: { checkpoint?: unknown; open?: readonly Finding[] }): P;
   /** Runs after a new processor has replayed recent history. */
   warm?(processor: P, site: WholeSite, history: History, until: number): Promise<void>;
   /** Runs after each `advance`, to read what the processor needs of the past. */

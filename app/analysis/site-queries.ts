@@ -1,4 +1,3 @@
-import { deserialize, serialize } from 'node:v8';
 import { Analyzer, type AnalyzerOptions, type QueryReport } from '../../analyze/analyzer.js';
 import type { Batch } from '../../analyze/cql/batch.js';
 import { hashId } from '../../knowledge/model/hash.js';
@@ -20,7 +19,7 @@ export interface QueryGuard {
 }
 
 interface Checkpoint {
-  readonly analyzer: Uint8Array;
+  readonly analyzer: unknown;
   readonly streams: SavedStreams;
 }
 
@@ -49,7 +48,7 @@ class SiteQueries implements Processor {
     private readonly guard: QueryGuard,
     private readonly streams: LiveStreams,
   ) {
-    const saved = from.checkpoint && (deserialize(from.checkpoint) as Checkpoint);
+    const saved = from.checkpoint as Checkpoint | undefined;
     // First, so that waiting rows are kept even if the analyzer's part cannot be used.
     if (saved) streams.restore(saved.streams);
     streams.setSite(site.source);
@@ -143,8 +142,8 @@ class SiteQueries implements Processor {
     this.analyzer.resume(time);
   }
 
-  checkpoint(): Uint8Array {
-    return serialize({ analyzer: this.analyzer.checkpoint(), streams: this.streams.save() } satisfies Checkpoint);
+  checkpoint(): Checkpoint {
+    return { analyzer: this.analyzer.checkpoint(), streams: this.streams.save() };
   }
 
   reports(): QueryReport[] {

@@ -22,7 +22,7 @@ import { sharedStoreFrom } from './store-options.js';
 import { openDataFolder } from './stored-history.js';
 
 /** The log's rows move into history. The analysis is divided anew, and learns from that. */
-const LEFT_BEHIND = /^(kysely_|log$|log_verdicts|cursors|snapshots|partitions|nodes|leases)/;
+const LEFT_BEHIND = /^(kysely_|log$|log_verdicts|cursors|checkpoints|snapshots|partitions|nodes|leases)/;
 const PAGE_ROWS = 200;
 
 type AnyTables = Record<string, Record<string, unknown>>;

@@ -1,3 +1,4 @@
+import { serialize } from 'node:v8';
 import { parseArgs } from 'node:util';
 import { median } from 'simple-statistics';
 import { Analyzer } from '../../analyze/analyzer.js';
@@ -111,7 +112,7 @@ function scale(): void {
     if (step >= unmeasured) micros += user + system;
   }
   const share = (100 * micros) / ((steps - unmeasured) * 10e6);
-  const megabytes = analyzer.checkpoint().length / 1e6;
+  const megabytes = serialize(analyzer.checkpoint()).length / 1e6;
   console.log(`${servers} servers at 10 s: ${share.toFixed(2)}% of a core; a checkpoint of ${megabytes.toFixed(0)} MB`);
 }
 

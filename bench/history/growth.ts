@@ -1,3 +1,4 @@
+import { serialize } from 'node:v8';
 import { Engine, Recording } from '../../analyze/cql/index.js';
 import { concatBatches } from '../../analyze/cql/batch.js';
 import { streamDeclarations } from '../../analyze/statements.js';
@@ -71,7 +72,7 @@ function runIncidents(count: number, servers: number, minutes: number): object {
     `analysis of ${servers} servers, ${count} incidents`,
     minutes * SAMPLES_A_MINUTE * servers,
     seconds,
-    analyzer.checkpoint().length,
+    serialize(analyzer.checkpoint()).length,
   );
 }
 

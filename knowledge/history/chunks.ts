@@ -4,7 +4,7 @@ import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { readerName, type CursorTables } from '../store/cursors.js';
 import { inSlices, type Database } from '../store/database.js';
 import { timeSpan } from './arrange.js';
-import { encodeChunk } from './codec.js';
+import { encodeChunk, encodeUnpacked } from './codec.js';
 
 /**
  * Rows move down the tiers. `loose` chunks hold what the analysis has just derived, for any key. `recent` ones hold a
@@ -43,15 +43,8 @@ export const fineStepMs: Readonly<Record<string, number | undefined>> = {
 
 export function chunkOf(stream: string, tier: Tier, shard: number, batch: Batch, written: number): ChunkRow {
   // Joining drops the strings that these rows do not use.
-  return {
-    stream,
-    tier,
-    shard,
-    ...timeSpan(batch),
-    rows: batch.length,
-    written,
-    data: encodeChunk(concatBatches([batch])),
-  };
+  const data = tier === 'loose' ? encodeUnpacked(batch) : encodeChunk(concatBatches([batch]));
+  return { stream, tier, shard, ...timeSpan(batch), rows: batch.length, written, data };
 }
 
 /** Call it in a transaction. */

@@ -169,7 +169,14 @@ export function encodeChunk(batch: Batch): Uint8Array {
   return deflateRawSync(serialize([batch.length, columns]), { level: 3 });
 }
 
+/** For rows that will be merged within a minute, which are not worth packing. */
+export const encodeUnpacked = (batch: Batch): Uint8Array => serialize(batch);
+
+/** V8's format begins with this byte, and deflate's never does. */
+const UNPACKED = 0xff;
+
 export function decodeChunk(data: Uint8Array): Batch {
+  if (data[0] === UNPACKED) return deserialize(data) as Batch;
   const [length, columns] = deserialize(inflateRawSync(data, { chunkSize: 1 << 16 })) as [number, [string, Packed][]];
   return { length, columns: Object.fromEntries(columns.map(([name, packed]) => [name, unpack(packed, length)])) };
 }

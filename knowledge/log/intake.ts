@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
-import { isText, type Batch } from '../../analyze/cql/batch.js';
+import type { Batch } from '../../analyze/cql/batch.js';
 import { messageOf, UserError } from '../model/user-error.js';
 import {
   onePartition,
@@ -16,6 +16,8 @@ export interface Delivery {
   readonly key?: string;
   /** Whose key it is, so that senders cannot shadow each other's. */
   readonly sender?: string;
+  /** What the rows were read from. If it is given, a key that comes again with another body is a conflict. */
+  readonly body?: Uint8Array;
 }
 
 export interface Receipt {
@@ -34,12 +36,7 @@ const MAX_WAITING_ROWS = 2_000_000;
 const CROWDED_GROUP = 8;
 const CROWDED_PAUSE_MS = 50;
 
-function fingerprintOf(batch: Batch): number {
-  return Object.values(batch.columns).reduce((sum, column) => {
-    if (!column) return sum;
-    return isText(column) ? crc32(column.codes, crc32(column.dictionary.join('\0'), sum)) : crc32(column, sum);
-  }, 0);
-}
+const rowsIn = (entry: LogEntry): number => ('batch' in entry ? entry.batch.length : 0);
 
 /** The door to the log. Entries commit in groups, and each promise resolves only once its entry is durable. */
 export class Intake {
@@ -77,7 +74,10 @@ export class Intake {
     await this.committing;
   }
 
-  private async deliver(entry: Extract<LogEntry, { batch: Batch }>, { key, sender = '' }: Delivery): Promise<Receipt> {
+  private async deliver(
+    entry: Extract<LogEntry, { batch: Batch }>,
+    { key, sender = '', body }: Delivery,
+  ): Promise<Receipt> {
     const { stream, batch } = entry;
     if (key !== undefined && key.length > MAX_KEY_LENGTH) {
       throw new UserError(`The Idempotency-Key has ${key.length} characters; the limit is ${MAX_KEY_LENGTH}.`);
@@ -87,10 +87,9 @@ export class Intake {
     if (refusal) throw new UserError(`Headroom is overloaded: ${refusal}. Send the rows again.`, 'unavailable');
     if (batch.length === 0) return { repeated: false };
 
-    const once = key ? { key: `${stream} ${sender} ${key}`, fingerprint: fingerprintOf(batch) } : undefined;
-    this.waitingRows += batch.length;
-    const outcome = await this.enqueue({ entry, once }).finally(() => (this.waitingRows -= batch.length));
-    if (outcome === 'key-reused' && entry.kind === 'rows') {
+    const once = key ? { key: `${stream} ${sender} ${key}`, fingerprint: crc32(body ?? '') } : undefined;
+    const outcome = await this.enqueue({ entry, once });
+    if (outcome === 'key-reused') {
       throw new UserError(
         `The Idempotency-Key "${key}" was used for other rows; give each batch its own key.`,
         'conflict',
@@ -100,9 +99,10 @@ export class Intake {
     return { repeated: outcome !== 'logged' };
   }
 
-  private enqueue(append: Append): Promise<AppendOutcome> {
+  private enqueue({ entry, once }: Append): Promise<AppendOutcome> {
+    this.waitingRows += rowsIn(entry);
     return new Promise((resolve, reject) => {
-      this.waiting.push({ ...append, resolve, reject });
+      this.waiting.push({ entry, once, resolve, reject });
       this.committing ??= this.commitAll();
     });
   }
@@ -112,6 +112,7 @@ export class Intake {
       const group = this.waiting;
       this.waiting = [];
       await this.commit(group);
+      for (const { entry } of group) this.waitingRows -= rowsIn(entry);
       if (group.length + this.waiting.length >= CROWDED_GROUP && this.waitingRows < 1000) await sleep(CROWDED_PAUSE_MS);
     }
     this.committing = undefined;

@@ -70,8 +70,10 @@ export function logContract(open) {
 
   test('a key used for other rows is refused, not taken for a retry', async () => {
     const { intake } = await openIntake();
-    await intake.append('samples', samples(1), { key: 'k' });
-    await expect(intake.append('samples', samples(2), { key: 'k' })).rejects.toMatchObject({ kind: 'conflict' });
+    await intake.append('samples', samples(1), { key: 'k', body: Buffer.from('1') });
+    await expect(intake.append('samples', samples(2), { key: 'k', body: Buffer.from('2') })).rejects.toMatchObject({
+      kind: 'conflict',
+    });
   });
 
   test('a key holds across partitions, and across writers that race', async () => {

@@ -1,6 +1,8 @@
+import { deepStrictEqual } from 'node:assert';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { listAudit, recordAudit } from './audit.js';
+import { readCheckpoint, removeCheckpoint, saveCheckpoint } from './checkpoints.js';
 import { atomically, exclusively } from './database.js';
 import { FINDING_TOPIC, listFindings, markFinding, recordFindings } from './findings.js';
 import { readMeterDays, saveMeterReadings } from './meters.js';
@@ -52,6 +54,23 @@ export function storeContract(open) {
     await recordFindings(db, [event('closed', 'moved', TIME + 3)], 'present');
     expect(await listFindings(db)).toMatchObject([{ id: 'own' }, { id: 'moved', closed: TIME + 3 }]);
     expect((await readOutbox(db, FINDING_TOPIC)).map(({ body }) => body.finding.time - TIME)).toEqual([0, 2, 3]);
+  });
+
+  test('a checkpoint of any size comes back whole, and replaces the one before', async () => {
+    const { db } = await open();
+    const doubles = Float64Array.from({ length: 300_000 }, (_, index) => index / 7);
+    const large = {
+      parts: new Map([['a', doubles.subarray(3)]]),
+      few: doubles.slice(0, 5),
+      more: doubles.slice(0, 9000),
+    };
+    await atomically(db, (transaction) => saveCheckpoint(transaction, 'one', large));
+    await atomically(db, (transaction) => saveCheckpoint(transaction, 'other', large));
+    await atomically(db, (transaction) => saveCheckpoint(transaction, 'other', { codes: Int32Array.of(1, 2) }));
+    deepStrictEqual(await readCheckpoint(db, 'one'), large);
+    expect(await readCheckpoint(db, 'other')).toEqual({ codes: Int32Array.of(1, 2) });
+    await removeCheckpoint(db, 'one');
+    expect(await readCheckpoint(db, 'one')).toBeUndefined();
   });
 
   test('the audit trail takes any text, and cannot be changed', async () => {

@@ -11,6 +11,10 @@ const truths = new Map(Object.entries({ true: 1, t: 1, yes: 1, y: 1, 1: 1, false
 /** Past this, a column's strings are forgotten between batches, so memory stays flat. */
 const MAX_REMEMBERED = 100_000;
 const MAX_REMEMBERED_BYTES = 8_000_000;
+/** Before this row, a table of the bytes seen costs more than it saves: an agent's request has one row or a few. */
+const FEW_ROWS = 8;
+const NO_NUMBERS = new Float64Array(0);
+const NO_CODES = new Int32Array(0);
 
 export function decode(bytes: Buffer, start: number, end: number): string {
   const text = bytes.toString('utf8', start, end);
@@ -33,9 +37,9 @@ export class Cells {
   private markByte = -1;
   private sawTime = false;
   private timeStyle: TimeStyle;
-  private numbers = new Float64Array(0);
-  private codes = new Int32Array(0);
-  private strings = new DictionaryBuilder();
+  private numbers = NO_NUMBERS;
+  private codes = NO_CODES;
+  private strings: DictionaryBuilder | undefined;
   private published: readonly string[] = [];
   private table: ByteTable | undefined;
   private codeOfBytes: number[] = [];
@@ -66,13 +70,13 @@ export class Cells {
   reserve(rows: number): void {
     const held = this.isText ? this.codes : this.numbers;
     const larger = this.isText ? (this.codes = new Int32Array(rows)) : (this.numbers = new Float64Array(rows));
-    larger.set(held);
+    if (held.length > 0) larger.set(held);
   }
 
   /** Common spellings are read without making a string. */
   putBytes(row: number, bytes: Buffer, view: DataView, start: number, end: number): void {
     if (start === end) return this.putNull(row);
-    if (this.isText) {
+    if (this.isText && (this.table || row >= FEW_ROWS)) {
       const id = (this.table ??= new ByteTable()).intern(view, start, end);
       const code = (this.codeOfBytes[id] ??= this.codeOf(decode(bytes, start, end)));
       if (code < 0) return this.putNull(row);
@@ -155,7 +159,7 @@ export class Cells {
   private codeOf(written: string): number {
     const text = (this.column.filled ? written.trim() : written).normalize();
     if (text === '') return -1;
-    const known = this.strings.dictionary.length;
+    const known = (this.strings ??= new DictionaryBuilder()).dictionary.length;
     const code = this.strings.code(text);
     if (code === known) this.stringBytes += text.length;
     return code;
@@ -164,15 +168,16 @@ export class Cells {
   /** Hands over the rows so far. Batches share one dictionary until a new string appears. */
   take(rows: number): Column {
     if (!this.isText) {
-      const numbers = this.numbers.subarray(0, rows);
-      this.numbers = new Float64Array(0);
-      return numbers;
+      const { numbers } = this;
+      this.numbers = NO_NUMBERS;
+      return numbers.length === rows ? numbers : numbers.subarray(0, rows);
     }
-    if (this.published.length !== this.strings.dictionary.length) this.published = [...this.strings.dictionary];
-    const column = { dictionary: this.published, codes: this.codes.subarray(0, rows) };
-    this.codes = new Int32Array(0);
+    const { codes, strings } = this;
+    if (strings && this.published.length !== strings.dictionary.length) this.published = [...strings.dictionary];
+    const column = { dictionary: this.published, codes: codes.length === rows ? codes : codes.subarray(0, rows) };
+    this.codes = NO_CODES;
     if (this.published.length > MAX_REMEMBERED || this.stringBytes > MAX_REMEMBERED_BYTES) {
-      this.strings = new DictionaryBuilder();
+      this.strings = undefined;
       this.published = [];
       this.table = undefined;
       this.codeOfBytes = [];
@@ -186,7 +191,7 @@ export class Cells {
 export class Rows {
   length = 0;
   private capacity = 0;
-  private expected = 8;
+  private expected = 1;
 
   constructor(readonly cells: readonly Cells[]) {}
 

@@ -4,11 +4,8 @@ import { createGunzip } from 'node:zlib';
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { WantedColumn } from './columns.js';
-import { CsvReader } from './csv.js';
-import { MAX_ROW_BYTES, RowFault } from './faults.js';
-import { JsonLinesReader } from './json-lines.js';
 import { mapColumns } from './mappings.js';
-import { isSadf, sadfAsTable } from './sadf.js';
+import { PieceReader } from './piece-reader.js';
 
 export { demandColumns, streamColumns, type WantedColumn } from './columns.js';
 
@@ -86,43 +83,18 @@ export async function* readBatches(
   { mappings = [], name = 'input', keepOthers = false, onProgress }: ReadOptions = {},
 ): AsyncGenerator<Batch> {
   const label = typeof source === 'string' && source !== '-' ? source : name;
-  const columns = await mapColumns(wanted, mappings);
-  let reader: CsvReader | JsonLinesReader | undefined;
-  let rest: Buffer = Buffer.alloc(0);
-  let rows = 0;
-  let bytesRead = 0;
+  const reader = new PieceReader(await mapColumns(wanted, mappings), label, keepOthers);
+  let [rows, bytes] = [0, 0];
   try {
     const opened = await openSource(source);
-    const input = pieces(opened);
-    for await (const next of input) {
-      let { isLast } = next;
-      let bytes = rest.length > 0 ? Buffer.concat([rest, next.piece]) : next.piece;
-      let from = 0;
-      bytesRead += next.piece.length;
-      if (!reader) {
-        if (bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf) bytes = bytes.subarray(3);
-        const opening = bytes.toString('latin1', 0, 1024);
-        if (isLast && bytes.length <= 1024 && opening.trim() === '') throw new RowFault('the file is empty');
-        if (isSadf(opening)) {
-          const all = [bytes];
-          for await (const { piece } of input) all.push(piece);
-          bytes = Buffer.from(sadfAsTable(Buffer.concat(all).toString()));
-          isLast = true;
-        }
-        const isJson = /^(\s*(```|#|\/\/).*[\r\n])*\s*(\[\s*)?\{/.test(opening);
-        reader = isJson ? new JsonLinesReader(columns) : new CsvReader(columns, keepOthers);
-        from = reader.begin(bytes, isLast);
-      }
-      rest = bytes.subarray(reader.push(bytes, from, isLast));
-      if (rest.length > MAX_ROW_BYTES) throw new RowFault('the row is over 1 MiB long; look for a quote left open');
-      if (reader.rows.length === 0) continue;
-      const batch = reader.rows.take();
-      const refused = reader.rows.cells.reduce((sum, cells) => sum + cells.refused, 0);
-      onProgress?.({ rows: (rows += batch.length), bytes: bytesRead, totalBytes: opened.totalBytes, refused });
+    for await (const { piece, isLast } of pieces(opened)) {
+      bytes += piece.length;
+      const batch = reader.read(piece, isLast);
+      if (!batch) continue;
+      onProgress?.({ rows: (rows += batch.length), bytes, totalBytes: opened.totalBytes, refused: reader.refused });
       yield batch;
     }
   } catch (error) {
-    if (error instanceof RowFault) throw new UserError(`${label}:${reader?.line ?? 1}: ${error.message}`);
     const { code } = error as NodeJS.ErrnoException;
     if (code === undefined) throw error;
     throw new UserError(`${label} cannot be read: ${systemFaults[code] ?? messageOf(error)}.`);

@@ -102,11 +102,7 @@ export class Poller {
       if (batches.length === 0) this.live.assertComplete();
       for (const { stream, batch } of batches) {
         // Several nodes may ask for the same instant; the key lets only the first answer in.
-        await this.deps.intake
-          .append(stream, batch, { key: `${name} ${to}`, sender: 'prometheus' })
-          .catch((error: unknown) => {
-            if (!(error instanceof UserError && error.kind === 'conflict')) throw error;
-          });
+        await this.deps.intake.append(stream, batch, { key: `${name} ${to}`, sender: 'prometheus' });
       }
       if (from - progress.polledTo > interval) this.addGap(progress, progress.polledTo + 1, from - 1);
       progress.polledTo = to;

@@ -1,7 +1,10 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { concatBatches, isText, type Batch } from '../../analyze/cql/batch.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
 import { UserError } from '../../knowledge/model/user-error.js';
-import { readBatches, streamColumns, type WantedColumn } from '../files/read.js';
+import { streamColumns, type WantedColumn } from '../files/columns.js';
+import { mapColumns } from '../files/mappings.js';
+import { PieceReader } from '../files/piece-reader.js';
 import { tooLarge } from './body.js';
 
 export const MAX_ROWS = 500_000;
@@ -13,14 +16,6 @@ const columnsOf = new Map(
   (Object.keys(inputStreams) as InputStream[]).map((stream) => [stream, streamColumns(stream)]),
 );
 
-async function* slices(body: Buffer): AsyncGenerator<Buffer> {
-  for (let at = 0; at < body.length; at += SLICE_BYTES) {
-    yield body.subarray(at, at + SLICE_BYTES);
-    // Other requests get their turn while a large one is read.
-    await new Promise(setImmediate);
-  }
-}
-
 /**
  * A posted CSV or JSON Lines body as one batch, or an error and nothing. `refused` values were read as NULL.
  * A stream that the site declares is given by its columns.
@@ -30,17 +25,18 @@ export async function readPostedRows(
   body: Buffer,
   mappings: readonly string[],
 ): Promise<{ batch: Batch; refused: number }> {
-  const columns = typeof stream === 'string' ? columnsOf.get(stream)! : stream;
+  const wanted = typeof stream === 'string' ? columnsOf.get(stream)! : stream;
+  const reader = new PieceReader(mappings.length > 0 ? await mapColumns(wanted, mappings) : wanted, 'body');
   const batches: Batch[] = [];
-  let refused = 0;
-  const onProgress = (progress: { rows: number; refused: number }): void => {
-    refused = progress.refused;
-    if (progress.rows > MAX_ROWS) throw tooLarge(`The body has over ${MAX_ROWS} rows`);
-  };
-  const source = body.length > SLICE_BYTES ? slices(body) : body;
-  if (body.length > 0) {
-    for await (const batch of readBatches(source, columns, { name: 'body', mappings, onProgress })) batches.push(batch);
+  for (let at = 0, rows = 0; at < body.length; at += SLICE_BYTES) {
+    // Other requests get their turn while a large one is read.
+    if (at > 0) await nextTurn();
+    const batch = reader.read(body.subarray(at, at + SLICE_BYTES), at + SLICE_BYTES >= body.length);
+    if (!batch) continue;
+    if ((rows += batch.length) > MAX_ROWS) throw tooLarge(`The body has over ${MAX_ROWS} rows`);
+    batches.push(batch);
   }
+  const { refused } = reader;
   const batch = batches.length === 1 ? batches[0]! : concatBatches(batches);
   if (typeof stream !== 'string') return { batch, refused };
   const { key } = inputStreams[stream];

@@ -2,7 +2,7 @@ import type { FleetServer } from '../../../knowledge/cms/fleet.js';
 import type { Cause, Finding, FindingKind, Resource } from '../../../knowledge/model/finding.js';
 import type { AnalyzeService } from '../../site.js';
 import type { Costed, Line } from '../designs.js';
-import type { DeployRow, Health, Moving } from '../results.js';
+import type { DeployRow, Health, Moving, Results } from '../results.js';
 
 /** A server's measured line beside the one it should follow, at its usual load. */
 export interface Comparison {
@@ -14,15 +14,28 @@ export interface Comparison {
   readonly error: number;
 }
 
-/** One server, and the results of the queries for it. */
-export interface Examined {
-  readonly server: FleetServer;
-  readonly health: Health | undefined;
-  readonly moving: Moving | undefined;
-  /** It has sent a sample within the last few intervals. */
-  readonly isFresh: boolean;
+/** One server, and the results of the queries for it. Each is read when first asked for. */
+export class Examined {
   /** Kept here, since several checks ask for them. */
-  readonly comparisons: Record<Costed, Comparison | undefined>;
+  readonly comparisons: Record<Costed, Comparison | undefined> = { cpu: undefined, memory: undefined };
+  #health?: Health;
+  #moving?: Moving;
+
+  constructor(
+    readonly server: FleetServer,
+    /** It has sent a sample within the last few intervals. */
+    readonly isFresh: boolean,
+    private readonly results: Results,
+    private readonly width: number,
+  ) {}
+
+  get health(): Health | undefined {
+    return (this.#health ??= this.results.health.get(this.server.name));
+  }
+
+  get moving(): Moving | undefined {
+    return (this.#moving ??= this.results.moving(this.width).get(this.server.name));
+  }
 }
 
 /** What a check may know of the service around a server. */

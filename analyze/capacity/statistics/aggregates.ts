@@ -1,6 +1,7 @@
 import type { AggregateDefinition } from '../../cql/types.js';
 import type { Baseline } from './baseline.js';
 import { LeakTracker } from './leak.js';
+import type { Cursor } from './record.js';
 import { ShiftTracker } from './shift.js';
 import { FadingTrend } from './trend.js';
 
@@ -69,7 +70,7 @@ export const resultNames = {
   fading_trend: Object.keys(trendResults),
 };
 
-function reading<Tracker extends { at(cells: Float64Array, base: number): Tracker }>(
+function reading<Tracker extends Cursor>(
   tracker: Tracker,
   readers: Readers<Tracker>,
 ): Pick<AggregateDefinition, 'results' | 'result' | 'takesNulls' | 'version'> {
@@ -78,7 +79,9 @@ function reading<Tracker extends { at(cells: Float64Array, base: number): Tracke
     takesNulls: true,
     version: 6,
     results: Object.keys(readers),
-    result: (state, at, index) => inOrder[index]!(tracker.at(state, at)),
+    // A group's results are read one after another, and moving a tracker costs more than reading it.
+    result: (state, at, index) =>
+      inOrder[index]!(tracker.base === at && tracker.cells === state ? tracker : tracker.at(state, at)),
   };
 }
 

@@ -1,5 +1,5 @@
 /** A view of one group's state inside the array that holds the state of all groups. */
-class Cursor {
+export class Cursor {
   cells: Float64Array = new Float64Array(0);
   base = 0;
 

@@ -6,6 +6,8 @@ export const SIGN = 1;
 export const FIRST_COLUMN = 2;
 
 const NO_DATA = new Float64Array(0);
+/** A fleet that is scraped gives all its rows at one instant, and none in the rounds until the next. */
+const ROUNDS_BETWEEN_BURSTS = 1000;
 
 /** Rows of doubles, one after another. Operators pass changes to each other in these, in time order. */
 export class Rows {
@@ -13,6 +15,7 @@ export class Rows {
   length = 0;
   /** Growing past this throws `Overrun`. */
   maxBytes = Infinity;
+  private roomyFor = 0;
 
   constructor(readonly width: number) {}
 
@@ -52,9 +55,11 @@ export class Rows {
     return row < this.length ? this.data[row * this.width]! : Infinity;
   }
 
-  /** Empties it, and gives back the memory of a burst. */
+  /** Empties it, and gives back the memory of a burst that has not come again for long. */
   clear(): void {
-    if (this.data.length > 1 << 18 && this.length * this.width * 8 < this.data.length) this.data = NO_DATA;
+    const isRoomy = this.data.length > 1 << 18 && this.length * this.width * 8 < this.data.length;
+    this.roomyFor = isRoomy ? this.roomyFor + 1 : 0;
+    if (this.roomyFor > ROUNDS_BETWEEN_BURSTS) this.data = NO_DATA;
     this.length = 0;
   }
 }

@@ -85,15 +85,12 @@ export const routes = [
         throw new UserError(`There is no stream "${params.name}"; ${advice}`, 'missing');
       }
       const shape = own ? declaredColumns('stream', own.columns) : (params.name as InputStream);
-      const { batch: rows, refused } = await readPostedRows(
-        shape,
-        await readBody(request),
-        [query.column ?? []].flat(),
-      );
+      const body = await readBody(request);
+      const { batch: rows, refused } = await readPostedRows(shape, body, [query.column ?? []].flat());
       const [stream, batch] = own
         ? [own.stored, asStored(own, rows)]
         : [params.name, context.collectors.withOwnNames(rows)];
-      const delivery = { key: request.get('idempotency-key'), sender: actor.name };
+      const delivery = { key: request.get('idempotency-key'), sender: actor.name, body };
       const { repeated } = await context.intake[query.backfill ? 'backfill' : 'append'](stream, batch, delivery);
       if (stream === 'samples' && !query.backfill) context.collectors.notePosted(batch);
       return { rows: batch.length, refused, repeated };

@@ -6,11 +6,10 @@ import { UserError } from '../../../knowledge/model/user-error.js';
 import { suggest } from '../../../knowledge/site/suggest.js';
 import { readNeeds } from '../../../knowledge/store/needs.js';
 import { serverChangesSince, serverStatesSince } from '../../../knowledge/store/servers.js';
-import { readSnapshots } from '../../../knowledge/store/snapshots.js';
 import { slackOf } from '../../../monitor/site.js';
 import { CmsCopy } from '../../../workflows/loop/cms-copy.js';
 import type { WholeSite } from '../../../workflows/loop/site.js';
-import { SERVER_STATUS } from '../../analysis/health.js';
+import { readServerStatuses } from '../../analysis/server-statuses.js';
 import type { AppContext } from '../../context.js';
 
 /** The fleet as it is now, from which most views are drawn. */
@@ -64,12 +63,7 @@ export const readPicture = shared(async (context, now): Promise<Picture> => {
   return { now, delayMs, site, fleet, changes: cms.changes, needs };
 });
 
-const readStatuses = shared(async ({ db }): Promise<DetailedPicture['statuses']> => {
-  const statuses = new Map<string, ServerStatus>();
-  for (const { value } of await readSnapshots<ServerStatus[]>(db, SERVER_STATUS))
-    for (const status of value) statuses.set(status.server, status);
-  return statuses;
-});
+const readStatuses = shared(({ db }) => readServerStatuses(db));
 
 export async function readDetailedPicture(context: AppContext): Promise<DetailedPicture> {
   const [picture, statuses] = await Promise.all([readPicture(context), readStatuses(context)]);

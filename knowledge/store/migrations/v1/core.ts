@@ -72,6 +72,13 @@ async function createAnalysis(db: Database): Promise<void> {
     .addColumn('time', 'double precision', required)
     .addColumn('data', 'bytea', required)
     .execute();
+  await db.schema
+    .createTable('checkpoints')
+    .addColumn('reader', 'text', required)
+    .addColumn('piece', 'integer', required)
+    .addColumn('data', 'bytea', required)
+    .addPrimaryKeyConstraint('checkpoints_in_order', ['reader', 'piece'])
+    .execute();
 }
 
 async function createLogAndHistory(db: Database): Promise<void> {
