@@ -106,18 +106,13 @@ export function poolContract(given) {
 
 /** `{ restart(), service, floor() }`, for a pool with `manage: floor`. */
 export function floorContract(given) {
-  test('pool: with manage: floor, only the floor moves, once for each key', async () => {
+  test('pool: with manage: floor, only the floor moves', async () => {
     const { restart, service, floor } = await given();
     const { desired, floor: before } = await restart().pool(service, signal);
-    const [raised, key] = [Math.max(desired, before) + 2, randomUUID()];
-    expect(await restart().provision(service, 2, key, signal)).toBe('changed');
-    expect(await restart().provision(service, 2, key, signal)).toBe('unchanged');
+    const raised = Math.max(desired, before) + 2;
+    await expect(restart().provision(service, 2, randomUUID(), signal)).rejects.toMatchObject({ failure: 'refused' });
+    expect(await restart().setFloor(service, raised, signal)).toBe('changed');
     expect(await floor()).toBe(raised);
-
-    const leaving = [{ name: 'any', service }];
-    expect(await restart().deprovision(service, leaving, `${key} less`, signal)).toBe('changed');
-    expect(await restart().deprovision(service, leaving, `${key} less`, signal)).toBe('unchanged');
-    expect(await floor()).toBe(raised - 1);
 
     expect(await restart().setFloor(service, 1, signal)).toBe('changed');
     expect(await restart().setFloor(service, 1, signal)).toBe('unchanged');

@@ -112,9 +112,9 @@ export interface Drivers {
   drain(server: Target, signal: AbortSignal): Promise<Traffic>;
 
   pool(service: string, signal: AbortSignal): Promise<PoolView>;
-  /** Adds members, once for each key; with `manage: floor`, raises the floor that far above the present size. */
+  /** Adds members, once for each key. */
   provision(service: string, count: number, key: string, signal: AbortSignal): Promise<Change>;
-  /** Removes these members; with `manage: floor`, lowers the floor so that as many may go. */
+
   deprovision(service: string, members: readonly Target[], key: string, signal: AbortSignal): Promise<Change>;
   /** Only with `manage: floor`. */
   setFloor(service: string, floor: number, signal: AbortSignal): Promise<Change>;

@@ -50,7 +50,7 @@ export interface Pool {
   observe(): Promise<PoolView>;
   add(count: number, key: string): Promise<Change>;
   remove(members: readonly Target[], key: string): Promise<Change>;
-  moveFloor?(to: (sizes: PoolSizes) => number, key?: string): Promise<Change>;
+  setFloor?(floor: number): Promise<Change>;
   probe?(): Promise<void>;
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../knowledge/model/group-by.js';
 import type { Server, Service, SiteFault, SitePath } from '../knowledge/site/schema.js';
 import { suggest } from '../knowledge/site/suggest.js';
 import { PLACEHOLDER, serverPlaceholders } from './placeholders.js';
@@ -144,13 +145,6 @@ function* notifierFaults({ notifiers }: ExecuteSite): Generator<SiteFault> {
       yield { path: [...path, 'tls'], message: 'this would send the password in the clear; use starttls or implicit' };
     }
   }
-}
-
-function groupBy<Key>(servers: Iterable<ListedServer>, keyOf: (server: ListedServer) => Key): Map<Key, ListedServer[]> {
-  const groups = new Map<Key, ListedServer[]>();
-  for (const server of servers)
-    (groups.get(keyOf(server)) ?? groups.set(keyOf(server), []).get(keyOf(server))!).push(server);
-  return groups;
 }
 
 export function* checkExecute(site: ExecuteSite): Iterable<SiteFault> {

@@ -16,8 +16,7 @@ import type {
   TaskRun,
   Traffic,
 } from './drivers.js';
-import { withinCeiling } from './pool-sizes.js';
-import type { Backend, Balancer, Pool, PoolSizes, Resizer, Seat, Use } from './ports.js';
+import type { Backend, Balancer, Pool, Resizer, Seat, Use } from './ports.js';
 import type { ExecuteSite } from './site.js';
 
 function trafficOf(seats: readonly Seat[]): Traffic {
@@ -136,18 +135,11 @@ export class SiteDrivers implements Drivers {
     return required(this.backend.pool(service), `${service} has no pool`);
   }
 
-  private managesFloor(service: string): boolean {
-    return this.site.services.get(service)?.pool?.manage === 'floor';
-  }
-
-  private async moveFloor(
-    service: string,
-    to: (sizes: PoolSizes) => number,
-    key: string | undefined,
-    signal: AbortSignal,
-  ): Promise<Change> {
-    if (!this.managesFloor(service)) throw new DriverError('refused', `${service} does not say "manage: floor"`);
-    return this.poolOf(service)(signal, (pool) => pool.moveFloor!((sizes) => withinCeiling(to(sizes), sizes), key));
+  /** A plan may have been made before the site changed what is managed. */
+  private managed(service: string, manage: 'size' | 'floor'): Use<Pool> {
+    const use = this.poolOf(service);
+    if (this.site.services.get(service)!.pool!.manage === manage) return use;
+    throw new DriverError('refused', `the pool of ${service} does not have "manage: ${manage}"`);
   }
 
   async pool(service: string, signal: AbortSignal): Promise<PoolView> {
@@ -158,27 +150,20 @@ export class SiteDrivers implements Drivers {
     if (!Number.isSafeInteger(count) || count < 0)
       throw new DriverError('refused', `${count} is not a count of servers`);
     if (count === 0) return 'unchanged';
-    if (!this.managesFloor(service)) return this.poolOf(service)(signal, (pool) => pool.add(count, key));
-    return this.moveFloor(service, ({ desired, floor = 0 }) => Math.max(desired, floor) + count, key, signal);
+    return this.managed(service, 'size')(signal, (pool) => pool.add(count, key));
   }
 
   async deprovision(service: string, members: readonly Target[], key: string, signal: AbortSignal): Promise<Change> {
     if (members.length === 0) return 'unchanged';
-    if (this.managesFloor(service)) {
-      const least = this.site.services.get(service)!.min_servers;
-      const lowered = ({ desired, floor = 0 }: PoolSizes): number =>
-        Math.min(floor, Math.max(least, Math.max(desired, floor) - members.length));
-      return this.moveFloor(service, lowered, key, signal);
-    }
-    const change = await this.poolOf(service)(signal, (pool) => pool.remove(members, key));
+    const change = await this.managed(service, 'size')(signal, (pool) => pool.remove(members, key));
     for (const use of this.backend.balancers(service)) {
       for (const member of members) await use(signal, async (balancer) => balancer.forget?.(member));
     }
     return change;
   }
 
-  setFloor(service: string, floor: number, signal: AbortSignal): Promise<Change> {
-    return this.moveFloor(service, () => floor, undefined, signal);
+  async setFloor(service: string, floor: number, signal: AbortSignal): Promise<Change> {
+    return this.managed(service, 'floor')(signal, (pool) => pool.setFloor!(floor));
   }
 
   private resizerOf(subject: Subject): Use<Resizer> {

@@ -15,7 +15,7 @@ export interface Situation {
   readonly controls: Controls;
   readonly activity: Activity;
   readonly now: number;
-  /** The listed servers that Headroom's nodes run on, which are never powered off. */
+  /** The servers that Headroom's nodes run on, which are never powered off: by name, or a pool's member by address. */
   readonly ownHosts?: readonly string[];
   /** The drivers are simulated, so every server can be switched and no service is in shadow. */
   readonly simulated?: boolean;

@@ -12,3 +12,8 @@ export const timeSpan = scalar('a duration of at most a year', '30m, 2h or 7d', 
   const ms = parseDuration(text);
   return ms !== undefined && ms >= 0 && ms <= LONGEST_MS ? ms : undefined;
 });
+
+export const idPrefix = z
+  .string()
+  .regex(/^[\da-f]+$/, 'an id has only the digits 0-9 and a-f')
+  .optional();

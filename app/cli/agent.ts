@@ -6,6 +6,7 @@ import { formatDuration } from '../../knowledge/model/format.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import { parseBytes, parseDuration, parseNumber } from '../../knowledge/site/quantities.js';
 import { startAgent, type AgentSettings } from '../../monitor/agent/agent.js';
+import { isHttpUrl } from './options.js';
 import { printable } from './output.js';
 
 export interface AgentOptions {
@@ -30,7 +31,7 @@ export interface AgentOptions {
 }
 
 function address(flag: string, text = ''): URL {
-  if (/^https?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
+  if (isHttpUrl(text)) return new URL(text);
   throw new UserError(`${flag} needs an address that begins with http:// or https://.`);
 }
 

@@ -21,14 +21,18 @@ const folder = scratchFolder({
   'site/own.cql': 'REGISTER QUERY full SELECT server, cpu FROM samples WHERE cpu > 99;',
   'by-time.csv': csv(rows),
   'by-server.csv': csv(rows.toSorted((a, b) => b.server.localeCompare(a.server))),
+  'site/aliases.yaml': 'servers: { web2: { aliases: [b.example.com] } }',
+  'aliased.csv': csv(rows).replaceAll('web2', 'B.example.com'),
   'strangers.csv': csv(rows.slice(0, 2).map((row) => ({ ...row, server: 'db1' }))),
 });
 const run = (command, ...args) => headroom([command, path.join(folder, 'site'), ...args], { cwd: folder });
 
 describe('analyze', () => {
-  test('prints the same findings whatever the order of the rows, and none of servers that the file lacks', async () => {
-    const [byTime, byServer] = await Promise.all(
-      ['by-time.csv', 'by-server.csv'].map((file) => run('analyze', '--samples', file, '--format', 'jsonl')),
+  test('prints the same findings whatever the order of the rows or the alias in them, and none of servers that the file lacks', async () => {
+    const [byTime, byServer, aliased] = await Promise.all(
+      ['by-time.csv', 'by-server.csv', 'aliased.csv'].map((file) =>
+        run('analyze', '--samples', file, '--format', 'jsonl'),
+      ),
     );
     const faults = byTime.stdout
       .split('\n')
@@ -37,7 +41,7 @@ describe('analyze', () => {
     expect(faults).toMatchObject([
       { state: 'open', kind: 'cost-drift', server: 'web2', time: expect.stringMatching(/^2027-01-04T01:3/) },
     ]);
-    expect(byServer.stdout).toBe(byTime.stdout);
+    expect([byServer.stdout, aliased.stdout]).toEqual([byTime.stdout, byTime.stdout]);
   });
 
   test.each([

@@ -1,5 +1,6 @@
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { Page } from '../api/route.js';
+import { isHttpUrl } from './options.js';
 
 type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -8,8 +9,7 @@ export class Client {
   private readonly url: string;
 
   constructor({ url }: { readonly url: string }) {
-    if (!/^https?:\/\//.test(url) || !URL.canParse(url))
-      throw new UserError(`"${url}" is not a URL; write it like http://127.0.0.1:7700.`);
+    if (!isHttpUrl(url)) throw new UserError(`"${url}" is not a URL; write it like http://127.0.0.1:7700.`);
     this.url = url.replace(/\/+$/, '');
   }
 
@@ -26,6 +26,15 @@ export class Client {
       after = page.next;
     }
     return items;
+  }
+
+  /** The one id that begins with this. A few digits could be a slip that still names something, so it takes four. */
+  async fullId(what: 'plan' | 'finding', given: string): Promise<string> {
+    if (!/^[\da-f]{4,19}$/.test(given)) return given;
+    const found = await this.list<{ id: string }>(`/api/v1/${what}s`, { id_prefix: given }, 3);
+    if (found.length <= 1) return found[0]?.id ?? given;
+    const among = found.map(({ id }) => id).join(', ');
+    throw new UserError(`The ids of several ${what}s begin with ${given}, such as ${among}; give more of it.`);
   }
 
   async send<Result>(method: 'POST' | 'PUT' | 'DELETE', path: string, body: object = {}): Promise<Result> {

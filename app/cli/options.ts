@@ -18,12 +18,18 @@ export function portArgument(text: string): number {
   return Number(text);
 }
 
+export const isHttpUrl = (text: string): boolean => /^https?:\/\//.test(text) && URL.canParse(text);
+
+export function urlArgument(text: string): string {
+  if (!isHttpUrl(text)) throw new InvalidArgumentError('Write a URL like https://host:port.');
+  return text;
+}
+
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))?(Z|[+-]\d\d:?\d\d)?$/;
 const RELATIVE_TIME = /^now(?:([+-]\d+)([smhdw]))?$/;
 const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: HOUR_MS, d: DAY_MS, w: 604_800_000 };
 
-/** Epoch milliseconds from ISO 8601 (UTC without an offset), an epoch number, `now` or `now-7d`. */
-export function parseTimeArgument(text: string): number | undefined {
+function readTime(text: string): number | undefined {
   if (/^\d{9,}(\.\d+)?$/.test(text)) return Math.round(Number(text) * (Number(text) < 1e11 ? 1000 : 1));
   const relative = RELATIVE_TIME.exec(text);
   if (relative) return Date.now() + Number(relative[1] ?? 0) * unitMs[relative[2] ?? 's']!;
@@ -32,6 +38,12 @@ export function parseTimeArgument(text: string): number | undefined {
   if (date === undefined || new Date(date).toJSON()?.slice(0, 10) !== date) return undefined;
   const time = Date.parse(`${date}T${clock}${offset}`);
   return Number.isNaN(time) ? undefined : time;
+}
+
+/** Epoch milliseconds in the years 1970 to 9999, from ISO 8601 (UTC without an offset), an epoch number, `now` or `now-7d`. */
+export function parseTimeArgument(text: string): number | undefined {
+  const time = readTime(text);
+  return time !== undefined && time >= 0 && time < Date.UTC(10_000, 0) ? time : undefined;
 }
 
 export function timeArgument(text: string): number {

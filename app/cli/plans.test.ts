@@ -42,7 +42,12 @@ test('a plan is tried, proposed, listed, approved and followed from the command 
     expect.stringMatching(`^${id} .* awaiting-approval +start`),
   ]);
 
-  const approved = await headroom.cli(['approve', id, '--comment', 'fine', '--wait']);
+  expect((await headroom.cli(['status', 'shop'])).stdout).toContain(
+    `Plan ${id} of start awaits approval: Turn on web3.`,
+  );
+  expect((await call('GET', 'plans?id_prefix=%25')).status).toBe(400);
+
+  const approved = await headroom.cli(['approve', id.slice(0, 6), '--comment', 'fine', '--wait']);
   expect(approved).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(/succeeded[^]*\[done\][^]*Approved by admin at .*: fine/),

@@ -92,7 +92,7 @@ async function conclude(
 
 export async function showPlans(id: string | undefined, options: ListOptions): Promise<void> {
   const client = new Client(options);
-  if (id !== undefined) return conclude(client, await client.get(pathOf(id)), options);
+  if (id !== undefined) return conclude(client, await client.get(pathOf(await client.fullId('plan', id))), options);
   if (options.wait) throw new UserError("--wait follows one plan; give the plan's id.");
   const { state, service, operation, limit, format } = options;
   const plans = await client.list<PlanListing>('/api/v1/plans', { state: state?.join(','), service, operation }, limit);
@@ -102,11 +102,12 @@ export async function showPlans(id: string | undefined, options: ListOptions): P
 
 export async function answerPlan(
   answer: 'approve' | 'reject' | 'cancel',
-  id: string,
+  given: string,
   options: AnswerOptions,
 ): Promise<void> {
   const client = new Client(options);
   const { comment, quiet, keep } = options;
+  const id = await client.fullId('plan', given);
   // A plan never changes, so its id names its content as surely as its digest does.
   const digest = answer === 'approve' ? (options.digest ?? (await client.get<PlanView>(pathOf(id))).digest) : undefined;
   const plan = await client.send<PlanView>('POST', `${pathOf(id)}/${answer}`, { digest, comment, quiet, keep });

@@ -6,6 +6,7 @@ import { inputStreams, type InputStream } from '../../knowledge/model/streams.js
 import { UserError } from '../../knowledge/model/user-error.js';
 import { suggest } from '../../knowledge/site/suggest.js';
 import { streamColumns } from '../../monitor/files/read.js';
+import { ServerDirectory } from '../../monitor/metrics/directory.js';
 import { mappingOf } from '../../monitor/site.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { readFileBatches } from './files.js';
@@ -79,9 +80,10 @@ export interface Recorded {
 /** Reads all that the options name. The caller closes the recording. */
 export async function readRecorded(site: WholeSite, options: RecordedOptions): Promise<Recorded> {
   const recording = new Recording();
+  const directory = new ServerDirectory(site);
   const hasFiles = streams.some((stream) => options[stream]);
   for await (const { stream, batch } of hasFiles ? fromFiles(options) : fromHistory(site, options))
-    recording.add(stream, batch);
+    recording.add(stream, directory.withOwnNames(batch));
   recording.finish();
   if (recording.rows === 0) {
     const period = options.from === undefined && options.to === undefined ? '' : ' in that period';

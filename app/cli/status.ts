@@ -6,6 +6,8 @@ import {
   formatPercent,
   formatTime,
 } from '../../knowledge/model/format.js';
+import { openStates } from '../../knowledge/model/plan-record.js';
+import type { PlanListing } from '../api/plan-view.js';
 import type {
   Attention,
   Drift,
@@ -43,11 +45,20 @@ function readable(service: ServiceSummary): Record<string, string> {
 }
 
 async function printOneService(client: Client, name: string, { format }: ClientOptions): Promise<void> {
-  const service = await client.get<ServiceView>(`/api/v1/services/${encodeURIComponent(name)}`);
+  const [service, open] = await Promise.all([
+    client.get<ServiceView>(`/api/v1/services/${encodeURIComponent(name)}`),
+    client.list<PlanListing>('/api/v1/plans', { service: name, state: openStates.join(',') }),
+  ]);
   if (format !== 'table') return printRecord(service, format);
   printRecord(readable(service), format);
   const doing = { acting: 'acting', asking: 'waiting for approval', nothing: 'doing nothing' }[service.doing];
-  console.log([`\nHeadroom is ${doing}.`, ...service.reasons.map((reason) => `- ${printable(reason)}`)].join('\n'));
+  const plans = open.map(
+    ({ id, operation, state, summary }) =>
+      `Plan ${id} of ${operation} ${state === 'running' ? 'is running' : 'awaits approval'}: ${summary}`,
+  );
+  console.log(
+    [`\nHeadroom is ${doing}.`, ...[...plans, ...service.reasons].map((line) => `- ${printable(line)}`)].join('\n'),
+  );
 }
 
 export async function printStatus(service: string | undefined, options: ClientOptions): Promise<void> {

@@ -44,6 +44,7 @@ export class Presence {
       const { startPartitionWorker } = await import('../../workflows/temporal/partition-worker.js');
       this.worker = await startPartitionWorker(
         { ...temporal, address: temporal.address! },
+        this.deps.db,
         {
           count: () => keeper.layout.count,
           quota: () => holdings.quota,

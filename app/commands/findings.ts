@@ -43,7 +43,7 @@ export function register(program: Command): void {
   asClient(findings.command('show').description('one finding, with its evidence').argument('<id>')).action(
     async (id: string, options: ClientOptions) => {
       const { client, printRecord } = await connect(options);
-      printRecord(await client.get<FindingView>(pathOf(id)), options.format);
+      printRecord(await client.get<FindingView>(pathOf(await client.fullId('finding', id))), options.format);
     },
   );
 
@@ -53,7 +53,7 @@ export function register(program: Command): void {
       .action(async (id: string, options: MarkOptions) => {
         const { client, printRecord } = await connect(options);
         printRecord(
-          await client.send<FindingView>('POST', `${pathOf(id)}/${action}`, {
+          await client.send<FindingView>('POST', `${pathOf(await client.fullId('finding', id))}/${action}`, {
             comment: options.comment,
             for: options.for,
           }),

@@ -36,7 +36,7 @@ export function register(program: Command): void {
     .option('--service <name>', 'for a server that is gone')
     .action(async (title: string, { server, at: time, service, lead, plan, ...options }: MarkOptions) => {
       const { client, printRecord } = await connect(options);
-      const marking = { title, server, time, service, lead, plan };
+      const marking = { title, server, time, service, lead, plan: plan && (await client.fullId('plan', plan)) };
       printRecord(await client.send<IncidentView>('POST', '/api/v1/incidents', marking), options.format);
     });
 
@@ -46,7 +46,9 @@ export function register(program: Command): void {
     const { client } = await connect(options);
     const { printResemblance } = await import('../cli/resemblance.js');
     printResemblance(
-      await client.get<Resemblance>(`/api/v1/findings/${encodeURIComponent(id)}/resemblance`),
+      await client.get<Resemblance>(
+        `/api/v1/findings/${encodeURIComponent(await client.fullId('finding', id))}/resemblance`,
+      ),
       options.format,
     );
   });

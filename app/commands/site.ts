@@ -1,12 +1,6 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { DAY_MS } from '../../knowledge/model/time.js';
-import { examples, formatOption, repeated, timeArgument } from '../cli/options.js';
-
-function urlArgument(text: string): string {
-  if (!URL.canParse(text) || !/^https?:/i.test(text))
-    throw new InvalidArgumentError('Write a URL like http://localhost:9090.');
-  return text;
-}
+import { examples, formatOption, repeated, timeArgument, urlArgument } from '../cli/options.js';
 
 export function register(program: Command): void {
   program

@@ -3,7 +3,7 @@ import { roles, type Role } from '../../knowledge/model/actor.js';
 import { nodeRoles, type NodeRole } from '../../knowledge/model/node-role.js';
 import type { OidcSettings } from '../auth/oidc.js';
 import { DEFAULT_PORT } from '../cli/client-options.js';
-import { dataOption, examples, portArgument } from '../cli/options.js';
+import { dataOption, examples, portArgument, urlArgument } from '../cli/options.js';
 import { partitionsOption, sharedStoreFrom, storeHelp } from '../cli/store-options.js';
 import type { ClusterSettings, UpSettings } from '../up/settings.js';
 
@@ -19,12 +19,6 @@ interface UpOptions extends Pick<UpSettings, 'data' | 'host' | 'port' | 'publicU
   readonly oidcScope: string;
   readonly oidcClaim: string;
   readonly oidcRole?: OidcSettings['roles'];
-}
-
-function urlArgument(text: string): string {
-  if (!/^https?:\/\//.test(text) || !URL.canParse(text))
-    throw new InvalidArgumentError('Write a URL like https://headroom.example.com.');
-  return text;
 }
 
 function groupRole(text: string, earlier: OidcSettings['roles'] = []): OidcSettings['roles'] {

@@ -11,6 +11,7 @@ import { migrate } from '../../knowledge/store/migrate.js';
 import { getPlan } from '../../knowledge/store/plans.js';
 import { parseWholeSite } from '../../workflows/loop/site.js';
 import { connectToTemporal } from '../../workflows/temporal/connection.js';
+import { installationOf } from '../../workflows/temporal/installation.js';
 import { startOperations } from '../../workflows/temporal/operations.js';
 import { HeadroomProcess, scratchFolder } from '../headroom-process.js';
 
@@ -82,9 +83,10 @@ operations:
   const seconds = (performance.now() - began) / 1000;
 
   const { client } = await connectToTemporal({ address: operations.temporalAddress! });
+  const workflowId = (await installationOf(db)).workflowId(id);
   const runs = [];
-  for await (const run of client.workflow.list({ query: `WorkflowId = '${id}'` }))
-    runs.push(await client.workflow.getHandle(id, run.runId).describe());
+  for await (const run of client.workflow.list({ query: `WorkflowId = '${workflowId}'` }))
+    runs.push(await client.workflow.getHandle(workflowId, run.runId).describe());
   const [events, bytes] = [
     Math.max(...runs.map((run) => run.historyLength)),
     Math.max(...runs.map((run) => run.historySize ?? 0)),

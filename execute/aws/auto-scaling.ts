@@ -14,7 +14,7 @@ import { ChangeLedger } from '../change-ledger.js';
 import { DriverError } from '../driver-error.js';
 import type { Change, PoolMember, Target } from '../drivers.js';
 import { oneAtATime } from '../one-at-a-time.js';
-import { grownSize, requireSoleScaler } from '../pool-sizes.js';
+import { grownSize, requireSoleScaler, withinCeiling } from '../pool-sizes.js';
 import type { Pool, PoolSizes } from '../ports.js';
 import type { Of } from '../settings/common.js';
 import type { PoolSettings } from '../settings/pool.js';
@@ -79,23 +79,27 @@ export function autoScalingPool(settings: Of<PoolSettings, 'aws-auto-scaling'>, 
   }
 
   // A tag and a size cannot change together. So the size is recorded first, and a later attempt aims at that same size.
-  async function resize(field: 'desired' | 'floor', to: (sizes: PoolSizes) => number, key?: string): Promise<Change> {
+  async function add(count: number, key: string): Promise<Change> {
     const { group, sizes } = await read();
-    const recorded = group.Tags?.find(({ Key }) => Key === LEDGER_TAG)?.Value;
-    const ledger = key === undefined ? undefined : new ChangeLedger(recorded, key);
-    if (ledger?.isDone) return 'unchanged';
-    const size = ledger?.intended ?? to(sizes);
-    const isReached = field === 'desired' ? sizes.desired >= size : sizes.floor === size;
+    const ledger = new ChangeLedger(group.Tags?.find(({ Key }) => Key === LEDGER_TAG)?.Value, key);
+    if (ledger.isDone) return 'unchanged';
+    const DesiredCapacity = ledger.intended ?? grownSize(sizes, count);
+    const isReached = sizes.desired >= DesiredCapacity;
     if (!isReached) {
-      if (ledger) await record(ledger.recording(size));
-      const sent =
-        field === 'desired'
-          ? client.send(new SetDesiredCapacityCommand({ AutoScalingGroupName, DesiredCapacity: size }), options)
-          : client.send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName, MinSize: size }), options);
-      await sent.catch(awsFailure);
+      await record(ledger.recording(DesiredCapacity));
+      await client
+        .send(new SetDesiredCapacityCommand({ AutoScalingGroupName, DesiredCapacity }), options)
+        .catch(awsFailure);
     }
-    if (ledger) await record(ledger.recording());
+    await record(ledger.recording());
     return isReached ? 'unchanged' : 'changed';
+  }
+
+  async function setFloor(MinSize: number): Promise<Change> {
+    const { sizes } = await read();
+    if (withinCeiling(MinSize, sizes) === sizes.floor) return 'unchanged';
+    await client.send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName, MinSize }), options).catch(awsFailure);
+    return 'changed';
   }
 
   // Lowering the size alone would let the group choose, and it would not choose the instance that was drained.
@@ -129,8 +133,8 @@ export function autoScalingPool(settings: Of<PoolSettings, 'aws-auto-scaling'>, 
       const addresses = new Map(details.map(({ InstanceId, PrivateIpAddress }) => [InstanceId, PrivateIpAddress]));
       return { ...sizes, members: (group.Instances ?? []).map((one) => memberOf(one, addresses.get(one.InstanceId))) };
     },
-    add: (count, key) => alone(() => resize('desired', (sizes) => grownSize(sizes, count), key)),
+    add: (count, key) => alone(() => add(count, key)),
     remove: (members) => alone(() => terminate(members)),
-    moveFloor: (to, key) => alone(() => resize('floor', to, key)),
+    setFloor: (floor) => alone(() => setFloor(floor)),
   };
 }

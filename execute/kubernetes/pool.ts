@@ -4,7 +4,7 @@ import type { Call } from '../call.js';
 import { ChangeLedger } from '../change-ledger.js';
 import { DriverError } from '../driver-error.js';
 import type { Change, PoolMember, Target } from '../drivers.js';
-import { grownSize, requireSoleScaler } from '../pool-sizes.js';
+import { grownSize, requireSoleScaler, withinCeiling } from '../pool-sizes.js';
 import type { Pool, PoolSizes } from '../ports.js';
 import { untilSettled } from './api.js';
 import { Deployment, type DeploymentSettings } from './deployment.js';
@@ -104,16 +104,15 @@ export function kubernetesPool(settings: DeploymentSettings, call: Call): Pool {
   const noAutoscaler = (): DriverError =>
     new DriverError('refused', `no HPA scales ${target.name}, so it has no floor; remove "manage: floor"`);
 
-  async function moveFloor(to: (sizes: PoolSizes) => number, key?: string): Promise<Change> {
+  async function setFloor(floor: number): Promise<Change> {
     const { autoscaler, sizes } = await read();
     if (!autoscaler) throw noAutoscaler();
-    const ledger = key === undefined ? undefined : new ChangeLedger(autoscaler.metadata!.annotations?.[LEDGER], key);
-    if (ledger?.isDone) return 'unchanged';
+
     // An HPA's minimum is at least one.
-    const minReplicas = Math.max(1, to(sizes));
+    const minReplicas = Math.max(1, withinCeiling(floor, sizes));
     if (minReplicas === sizes.floor) return 'unchanged';
     const path = `${target.autoscalersPath}/${autoscaler.metadata!.name}`;
-    await api.patchRead(path, autoscaler, { minReplicas }, ledger && { [LEDGER]: ledger.recording() });
+    await api.patchRead(path, autoscaler, { minReplicas });
     return 'changed';
   }
 
@@ -124,7 +123,7 @@ export function kubernetesPool(settings: DeploymentSettings, call: Call): Pool {
     },
     add: (count, key) => untilSettled(() => add(count, key)),
     remove: (members, key) => untilSettled(() => remove(members, key)),
-    moveFloor: (to, key) => untilSettled(() => moveFloor(to, key)),
+    setFloor: (floor) => untilSettled(() => setFloor(floor)),
     async probe() {
       const patch = { verb: 'patch', namespace: target.namespace };
       if (settings.manage === 'size') {

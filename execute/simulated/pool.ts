@@ -1,6 +1,6 @@
 import type { Service } from '../../knowledge/site/schema.js';
 import type { Change, PoolView, Target } from '../drivers.js';
-import { grownSize, requireSoleScaler } from '../pool-sizes.js';
+import { grownSize, requireSoleScaler, withinCeiling } from '../pool-sizes.js';
 import type { Pool, PoolSizes } from '../ports.js';
 import type { executePart } from '../site.js';
 import { settingsOf, SimulatedServer } from './server.js';
@@ -79,12 +79,9 @@ export class SimulatedPool implements Pool {
   }
 
   /** The pool's own autoscaler is taken to want no more than the floor. */
-  async moveFloor(to: (sizes: PoolSizes) => number, key?: string): Promise<Change> {
-    if (key !== undefined && this.keys.has(key)) return 'unchanged';
-    const floor = to(this.sizes);
-    if (floor === this.floor) return 'unchanged';
-    this.world.change({ action: 'set-floor', subject: this.service.name, key }, () => {
-      if (key !== undefined) this.keys.add(key);
+  async setFloor(floor: number): Promise<Change> {
+    if (withinCeiling(floor, this.sizes) === this.floor) return 'unchanged';
+    this.world.change({ action: 'set-floor', subject: this.service.name }, () => {
       this.floor = floor;
       this.scaleTo(floor);
     });

@@ -105,13 +105,3 @@ test('a drain lasts until the requests end', async () => {
   expect(await drivers.drain(web1, signal)).toMatchObject({ state: 'drained' });
   expect(actions()).toEqual(['drain', 'drain']);
 });
-
-test('lowering a floor never raises it, and never takes it below min_servers', async () => {
-  const { drivers, world } = simulate({ poolSize: () => 3 });
-  const pool = world.pools.get('render');
-  pool.scaleTo(9);
-  expect(await drivers.deprovision('render', [web1], 'a', signal)).toBe('unchanged');
-  pool.scaleTo(3);
-  await drivers.deprovision('render', [web1, web2, web3], 'b', signal);
-  expect(pool.floor).toBe(1);
-});

@@ -72,5 +72,3 @@ export interface Activity {
   /** Oldest first: those of the last day, and each server's latest however old. */
   readonly changes: readonly ServerChange[];
 }
-
-export const noActivity: Activity = { plans: [], changes: [] };

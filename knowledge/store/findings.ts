@@ -30,6 +30,8 @@ export interface StoredFinding extends Finding {
 }
 
 export interface FindingFilter {
+  /** Hexadecimal digits. */
+  readonly idPrefix?: string;
   readonly state?: Finding['state'];
   readonly kind?: FindingKind;
   readonly service?: string;
@@ -100,7 +102,8 @@ export async function listFindings(db: Database, filter: FindingFilter = {}): Pr
   for (const column of ['state', 'kind', 'service', 'owner'] as const) {
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
   }
-  const { from, to, after, limit } = filter;
+  const { idPrefix, from, to, after, limit } = filter;
+  if (idPrefix !== undefined) query = query.where('id', 'like', `${idPrefix}%`);
   if (from !== undefined) query = query.where((is) => is.or([is('closed', 'is', null), is('closed', '>=', from)]));
   if (to !== undefined) query = query.where('opened', '<', to);
   if (after !== undefined) {

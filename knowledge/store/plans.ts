@@ -12,6 +12,8 @@ type PlanTables = {
 const tables = (db: Database) => db.withTables<PlanTables>();
 
 export interface PlanFilter {
+  /** Hexadecimal digits. */
+  readonly idPrefix?: string;
   readonly id?: string;
   readonly states?: readonly PlanState[];
   readonly service?: string;
@@ -74,6 +76,7 @@ export async function listPlans(
   for (const column of ['id', 'operation', 'finding'] as const) {
     if (filter[column] !== undefined) query = query.where(column, '=', filter[column]);
   }
+  if (filter.idPrefix !== undefined) query = query.where('id', 'like', `${filter.idPrefix}%`);
   if (states) query = query.where('state', 'in', states);
   if (service !== undefined) {
     query = query.where(

@@ -288,3 +288,11 @@ describe('before a step', () => {
     expect(guardUndo(situation, grow, 'shop', ['web3', 'web4', 'web5'])).toEqual(['web3', 'web5']);
   });
 });
+
+test('the member of a pool that Headroom runs on is not removed', () => {
+  const site = `services: { api: { metrics: none, min_servers: 0, pool: { driver: kubernetes, deployment: api } } }
+operations: { act: { event: manual, actions: [{ deprovision: { service: api } }] } }`;
+  const situation = situationOf(site, { members: { api: 2 }, ownHosts: ['10.0.0.2'] });
+  situation.fleet.update([{ ...situation.fleet.server('api-2').state, member: { id: 'api-2', address: '10.0.0.2' } }]);
+  expect(plan(situation, 'act').outline).toEqual(['drain api-1', 'deprovision api-1']);
+});

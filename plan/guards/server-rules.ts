@@ -39,9 +39,10 @@ export function forbidden(
 ): Refusal | undefined {
   const removes = action === 'drain' || action === 'turn-off' || action === 'restart' || action === 'deprovision';
   if (removes && server.protected) return refusals.protected;
-  if (action === 'deprovision') return service.pool ? undefined : refusals.listed;
+  const isOwnHost = situation.ownHosts?.some((host) => host === server.name || host === server.state.member?.address);
+  if (action === 'deprovision') return service.pool ? (isOwnHost ? refusals.ownHost : undefined) : refusals.listed;
   if (action !== 'turn-on' && !cutsPower(service, action)) return undefined;
-  if (removes && situation.ownHosts?.includes(server.name)) return refusals.ownHost;
+  if (removes && isOwnHost) return refusals.ownHost;
   if (service.pool) return action === 'restart' ? refusals.noRestart : refusals.member;
   if (server.driven || situation.simulated || service.mode === 'shadow') return undefined;
   return action === 'restart' ? refusals.noRestart : refusals.noDriver;

@@ -2,6 +2,7 @@ import { inDependencyOrder } from '../../knowledge/cms/dependencies.js';
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { spreadForReserve } from '../../knowledge/cms/reserve.js';
 import { inStartOrder, inStopOrder, type Candidate } from '../../knowledge/energy/server-order.js';
+import { groupBy } from '../../knowledge/model/group-by.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { Target } from '../dsl/actions.js';
@@ -30,14 +31,7 @@ export function wholeNumber(draft: Draft, expression: string, round: (value: num
 }
 
 function byService(draft: Draft, servers: FleetServer[], direction: Direction): [string, FleetServer[]][] {
-  const only = servers[0]?.service;
-  if (servers.every(({ service }) => service === only)) return only === undefined ? [] : [[only, servers]];
-  const groups = new Map<string, FleetServer[]>();
-  for (const server of servers) {
-    const group = groups.get(server.service);
-    if (group) group.push(server);
-    else groups.set(server.service, [server]);
-  }
+  const groups = groupBy(servers, ({ service }) => service);
   const order = groups.size > 1 ? inDependencyOrder(draft.situation.site, groups.keys()) : [...groups.keys()];
   return (direction === 'removal' ? order.reverse() : order).map((service) => [service, groups.get(service)!]);
 }

@@ -8,6 +8,7 @@ import { UserError } from '../../knowledge/model/user-error.js';
 import type { PlacedFault } from '../../knowledge/site/documents.js';
 import type { SitePath } from '../../knowledge/site/schema.js';
 import { readAll, streamColumns } from '../../monitor/files/read.js';
+import { ServerDirectory } from '../../monitor/metrics/directory.js';
 import { namesIn } from '../../plan/dsl/selection.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { unmet } from './expectations.js';
@@ -122,7 +123,8 @@ export async function runScenario(site: WholeSite, placed: PlacedScenario): Prom
       isOn: (server) => on?.has(server) ?? true,
       poolSize: (service) => scenario.members?.[service],
     });
-    for (const [stream, batch] of recordings) simulation.feed(stream, batch);
+    const directory = new ServerDirectory(site);
+    for (const [stream, batch] of recordings) simulation.feed(stream, directory.withOwnNames(batch));
     for (const [service, capacity] of Object.entries(scenario.capacity ?? {}))
       simulation.workload.capacities.set(service, capacity);
     for (const [index, entry] of scenario.timeline.entries()) {

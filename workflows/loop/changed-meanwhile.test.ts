@@ -209,7 +209,7 @@ test('growth does not bring down a floor that has been raised since it was plann
     poolSite(byHand('grow', 'wait: 1m', 'provision: { service: shop, count: 1 }'), 'manage: floor'),
   );
   await shop.run('grow', SECOND);
-  await shop.world.pools.get('shop').moveFloor(() => 9);
+  await shop.world.pools.get('shop').setFloor(9);
   await shop.pass(5 * MINUTE);
   expect([shop.states(), shop.world.pools.get('shop').floor]).toEqual([['succeeded'], 9]);
 });

@@ -1,4 +1,5 @@
 import { DriverError } from '../../execute/driver-error.js';
+import { groupBy } from '../../knowledge/model/group-by.js';
 import { DAY_MS } from '../../knowledge/model/time.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import { recordAudit } from '../../knowledge/store/audit.js';
@@ -29,11 +30,8 @@ export class NoticeDelivery {
   /** Starts on what is queued, and does not wait for it. */
   async begin(): Promise<void> {
     const busy = new Set(this.#sending.keys());
-    const queues = new Map<string, Item[]>();
-    for (const item of await readOutbox<Messages['notice']>(this.db, 'notice', READ_AT_ONCE)) {
-      if (!queues.has(item.body.to)) queues.set(item.body.to, []);
-      queues.get(item.body.to)!.push(item);
-    }
+    const queued = await readOutbox<Messages['notice']>(this.db, 'notice', READ_AT_ONCE);
+    const queues = groupBy(queued, ({ body }) => body.to);
     for (const [to, items] of queues) {
       if (busy.has(to) || this.ports.now() < (this.#trouble.get(to)?.retryAt ?? 0)) continue;
       const sending = this.#send(to, items).catch((error: unknown) => this.#backOff(to, error));

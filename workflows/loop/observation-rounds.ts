@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { groupBy } from '../../knowledge/model/group-by.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { saveMeterReadings } from '../../knowledge/store/meters.js';
@@ -11,12 +12,11 @@ const SERVICES_AT_ONCE = 8;
 
 /** Pools are read each interval. Listed servers cost a call each, so many of them are read less often. */
 function periodsOf(site: WholeSite): Map<string, number> {
-  const sizes = new Map<string, number>();
-  for (const { service } of site.servers.values()) sizes.set(service, (sizes.get(service) ?? 0) + 1);
+  const listed = groupBy(site.servers.values(), ({ service }) => service);
   return new Map(
     [...site.services.values()].map(({ name, pool, interval }) => [
       name,
-      pool ? interval : Math.max(interval, 5000, Math.min(600_000, 250 * (sizes.get(name) ?? 0))),
+      pool ? interval : Math.max(interval, 5000, Math.min(600_000, 250 * (listed.get(name)?.length ?? 0))),
     ]),
   );
 }

@@ -1,3 +1,4 @@
+import { isIPv4 } from 'node:net';
 import { hostname, networkInterfaces } from 'node:os';
 import type { WholeSite } from './site.js';
 
@@ -6,13 +7,17 @@ function ownNames(): string[] {
   return [hostname(), hostname().split('.')[0]!, ...addresses.map(({ address }) => address)];
 }
 
-/** The listed server that this machine is, by name, address or alias. A mere process on it is not the machine. */
+/**
+ * The listed server that this machine is, by name, address or alias; a mere process on it is not the machine. If it is
+ * none of them, its address, by which it would be known as a member of a pool.
+ */
 export function findOwnHost(site: WholeSite, names: readonly string[] = ownNames()): string | undefined {
   const own = new Set(names.map((name) => name.toLowerCase()));
-  for (const { name, address, aliases, power } of site.servers.values()) {
-    if (power === undefined || power.driver === 'process') continue;
-    const known = [name, name.split('.')[0]!, address ?? name, ...aliases];
-    if (known.some((text) => own.has(text.replaceAll('{server}', name).toLowerCase()))) return name;
-  }
-  return undefined;
+  const isOwn = (text: string): boolean => own.has(text.toLowerCase());
+  const machines = [...site.servers.values()].filter(({ power }) => power !== undefined && power.driver !== 'process');
+  // Servers in different domains may share a short name, so that comes last.
+  const listed =
+    machines.find(({ name, address = name, aliases }) => [name, address, ...aliases].some(isOwn)) ??
+    machines.find(({ name }) => isOwn(name.split('.')[0]!));
+  return listed?.name ?? ([...site.services.values()].some(({ pool }) => pool) ? names.find(isIPv4) : undefined);
 }

@@ -9,8 +9,8 @@ import type { AuditEntry } from '../../knowledge/store/audit.js';
 
 export type KnownFinding = Finding & { readonly silencedUntil?: number };
 
-/** The name of the one workflow that keeps the timers. Every other workflow has its plan's id. */
-export const TIMERS = 'headroom-timers';
+/** The name of the one workflow that keeps the timers. Every other is named by its plan's id. */
+export const TIMERS = 'timers';
 
 /** What a transaction leaves to be done once it has committed. */
 export interface Messages {

@@ -16,6 +16,7 @@ import { ObservationRounds } from '../loop/observation-rounds.js';
 import { TIMERS } from '../loop/records.js';
 import { Chore } from './chore.js';
 import type { TemporalLink } from './connection.js';
+import type { Installation } from './installation.js';
 import { Reconciler } from './reconciler.js';
 
 const LEASE_MS = 10_000;
@@ -96,7 +97,7 @@ export class Chores {
     );
   }
 
-  act(link: TemporalLink): void {
+  act(link: TemporalLink & Installation): void {
     const { db, loop } = this.setting;
     const reconciler = new Reconciler(db, loop, link, this.#stopping.signal);
     this.#add(

@@ -4,7 +4,6 @@ import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import { readSecret } from '../../knowledge/site/secret.js';
 import type { TemporalSettings } from './settings.js';
 
-export const TASK_QUEUE = 'headroom';
 const CONNECT_TIMEOUT_MS = 5000;
 const grpcStatus = { notFound: 5, permissionDenied: 7, unauthenticated: 16 } as const;
 

@@ -14,6 +14,7 @@ import { approver, operator, wholeSite } from '../loop/loop.fixture.js';
 import { TIMERS } from '../loop/records.js';
 import { fireTimers } from '../loop/timers.js';
 import { connectToTemporal } from './connection.js';
+import { installationOf } from './installation.js';
 import { startOperations } from './operations.js';
 
 const power = 'power: { driver: command, status: [a], turn_on: [b], turn_off: [c] }';
@@ -57,7 +58,8 @@ const published = new Map();
 let site = wholeSite(siteText());
 const drivers = new SimulatedDrivers(site, { now: Date.now, isOn: (name) => name.startsWith('node') });
 const { world } = drivers;
-let db, deps, operations, client;
+let db, deps, operations, client, installation;
+const handleOf = (name, run) => client.workflow.getHandle(installation.workflowId(name), run);
 
 beforeAll(async () => {
   ({ db } = await emptyStore());
@@ -73,6 +75,7 @@ beforeAll(async () => {
     temporal: {},
   };
   operations = await startOperations(deps);
+  installation = await installationOf(db);
   ({ client } = await connectToTemporal({ address: operations.temporalAddress }, 60_000));
 });
 
@@ -104,9 +107,19 @@ const planOf = (operation, state) =>
   waitFor(`${operation} to be ${state}`, async () => (await listPlans(db, { operation, states: [state] }))[0], 100_000);
 const effectsOn = (server) => world.effects.filter(({ subject }) => subject === server).map(({ action }) => action);
 
+test('another store in the same namespace has a queue and workflows of its own', async () => {
+  const other = await emptyStore();
+  const { taskQueue, workflowId } = await installationOf(other.db).finally(() => other.db.destroy());
+  const timers = await waitFor('the timers', () => handleOf(TIMERS).describe());
+  expect(timers.taskQueue).toBe((await installationOf(db)).taskQueue);
+  expect(
+    [taskQueue, workflowId(TIMERS)].filter((name) => [timers.taskQueue, timers.workflowId].includes(name)),
+  ).toEqual([]);
+});
+
 /** With HEADROOM_SAVE_HISTORIES set, keeps the history for the replay test. */
 async function historyOf(id, saveAs = undefined) {
-  const history = await client.workflow.getHandle(id).fetchHistory();
+  const history = await handleOf(id).fetchHistory();
   if (saveAs && process.env.HEADROOM_SAVE_HISTORIES) {
     const folder = path.join(import.meta.dirname, 'fixtures');
     mkdirSync(folder, { recursive: true });
@@ -122,14 +135,14 @@ test("error-recovery: a finding's plan waits for approval, which Temporal's port
   const reviews = async () =>
     (await historyOf(plan.id)).events.filter((event) => event.timerStartedEventAttributes).length;
   await waitFor('the workflow to wait', async () => (await reviews()) === 1);
-  await client.workflow.getHandle(plan.id).signal('nudge', { approved: true });
+  await handleOf(plan.id).signal('nudge', { approved: true });
   await waitFor('the workflow to wait again', async () => (await reviews()) === 2);
   expect(effectsOn('spare1')).toEqual([]);
 
   await operations.commands.approve(plan.id, approver, plan.digest);
   await planOf('grow', 'succeeded');
   await say('closed', 'shortage');
-  await client.workflow.getHandle(plan.id).result();
+  await handleOf(plan.id).result();
   expect((await getPlan(db, plan.id)).status.cleared).toBe(true);
   expect(effectsOn('spare1')).toEqual(['turn-on']);
   await waitFor('the analysis to be told', () => published.get('spare1').ready);
@@ -172,7 +185,7 @@ test('a plan that fails is undone', async () => {
   world.fail({ action: 'run' }, 'failed', Infinity);
   const { plan } = await operations.commands.run('try', operator, 'try');
   await planOf('try', 'rolled-back');
-  await client.workflow.getHandle(plan.id).result();
+  await handleOf(plan.id).result();
   expect(effectsOn('spare2')).toEqual(['turn-on', 'turn-off']);
   await historyOf(plan.id, 'undone');
 });
@@ -185,7 +198,7 @@ test('a plan over 1,000 servers keeps its history short by continuing as new', a
   );
   expect(world.effects.filter(({ action }) => action === 'restart')).toHaveLength(1000);
   const { firstExecutionRunId } = (await historyOf(plan.id)).events[0].workflowExecutionStartedEventAttributes;
-  const first = await client.workflow.getHandle(plan.id, firstExecutionRunId).describe();
+  const first = await handleOf(plan.id, firstExecutionRunId).describe();
   expect(first.status.name).toBe('CONTINUED_AS_NEW');
   expect(first.historyLength).toBeLessThan(600);
   expect(first.historySize).toBeLessThan(200_000);
@@ -194,7 +207,7 @@ test('a plan over 1,000 servers keeps its history short by continuing as new', a
 test('a plan whose workflow is terminated fails, and is undone', async () => {
   const { plan } = await operations.commands.run('linger', operator, 'linger');
   await waitFor('the wait to begin', async () => (await getPlan(db, plan.id)).status.step === 1);
-  await client.workflow.getHandle(plan.id).terminate();
+  await handleOf(plan.id).terminate();
   expect((await planOf('linger', 'rolled-back')).status.outcome).toContain('ended in Temporal (terminated)');
   expect(effectsOn('spare3')).toEqual(['turn-on', 'turn-off']);
   expect(problems).toEqual([]);
@@ -202,7 +215,7 @@ test('a plan whose workflow is terminated fails, and is undone', async () => {
 
 test("a node with no worker takes an approval, which runs even though Temporal's database was lost", async () => {
   const { plan } = await operations.commands.run('careful', operator, 'careful');
-  await waitFor('its workflow', () => client.workflow.getHandle(plan.id).describe());
+  await waitFor('its workflow', () => handleOf(plan.id).describe());
   await operations.stop();
   const front = await startOperations({ ...deps, worker: false });
   await front.commands.approve(plan.id, approver, plan.digest);

@@ -14,6 +14,7 @@ import { sqlStore } from '../loop/sql-store.js';
 import { findTemporalBinary } from './binary.js';
 import type { Chores } from './chores.js';
 import { startEmbeddedServer } from './embedded-server.js';
+import { installationOf } from './installation.js';
 import type { TemporalSettings } from './settings.js';
 
 /** Plans are made from what has been observed, but one slow BMC must not hold up everything. */
@@ -70,9 +71,10 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
     publicUrl,
     logger,
   });
+  const installation = await installationOf(db);
   const workflowUrl = (plan: string): string | undefined =>
     temporal.uiUrl &&
-    `${temporal.uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(temporal.namespace ?? 'default')}/workflows/${plan}`;
+    `${temporal.uiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(temporal.namespace ?? 'default')}/workflows/${installation.workflowId(plan)}`;
   const common = { commands: new Commands(loop), loop, workflowUrl };
   if (deps.worker === false) return { ...common, ready: () => true, stop: async () => {} };
 
@@ -111,9 +113,10 @@ export async function startOperations(deps: OperationsDeps): Promise<Operations>
       .observe()
       .catch((error: unknown) => logger.error({ err: error }, 'Servers cannot be observed.'));
     const address = await addressing;
-    const link = await (temporal.address === undefined
+    const connected = await (temporal.address === undefined
       ? connectToTemporal({ address }, OWN_SERVER_TIMEOUT_MS)
       : connectToTemporal({ ...temporal, address }));
+    const link = { ...connected, ...installation };
     stops.splice(-1, 0, () => link.client.connection.close());
     const worker = await startWorker(
       link,

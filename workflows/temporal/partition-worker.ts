@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { NativeConnection, Worker, type ActivitySlotInfo, type CustomSlotSupplier } from '@temporalio/worker';
+import { Worker, type ActivitySlotInfo, type CustomSlotSupplier } from '@temporalio/worker';
 import type { Logger } from '../../knowledge/model/logger.js';
+import type { Database } from '../../knowledge/store/database.js';
 import { Chore } from './chore.js';
-import { connectToTemporal, TASK_QUEUE, type TemporalLink } from './connection.js';
-import { PARTITION_QUEUE, type PartitionActivities } from './partition-workflow.js';
+import { connectToTemporal, type TemporalLink } from './connection.js';
+import { installationOf, type Installation } from './installation.js';
+import { partitionQueue, type PartitionActivities } from './partition-workflow.js';
 import { temporalRuntime } from './runtime.js';
 import type { TemporalSettings } from './settings.js';
+import { workerConnection } from './worker.js';
 
 const HEARTBEAT_MS = 1000;
 const OFFER_EVERY_MS = 5000;
@@ -56,13 +59,16 @@ function activitiesOf(host: PartitionHost): PartitionActivities {
   };
 }
 
-async function offerPartitions({ client }: TemporalLink, count: number): Promise<void> {
+async function offerPartitions(
+  { client, taskQueue, workflowId }: TemporalLink & Installation,
+  count: number,
+): Promise<void> {
   for (let partition = 0; partition < count; partition++) {
     await client.connection.withDeadline(Date.now() + OFFER_EVERY_MS, () =>
       client.workflow.start('partitionWorkflow', {
-        workflowId: `partition-${partition}`,
+        workflowId: workflowId(`partition-${partition}`),
         workflowIdConflictPolicy: 'USE_EXISTING',
-        taskQueue: TASK_QUEUE,
+        taskQueue,
         args: [partition],
       }),
     );
@@ -72,18 +78,19 @@ async function offerPartitions({ client }: TemporalLink, count: number): Promise
 /** Each partition is an activity that never ends, so Temporal places it, and places it again when its node dies. */
 export async function startPartitionWorker(
   settings: TemporalSettings & { readonly address: string },
+  db: Database,
   host: PartitionHost,
   logger: Logger,
 ): Promise<PartitionWorker> {
   temporalRuntime(logger);
-  const link = await connectToTemporal(settings);
-  const { endpoint, namespace } = link;
-  const connection = await NativeConnection.connect({ ...endpoint, metadata: { 'temporal-namespace': namespace } });
+  const link = { ...(await installationOf(db)), ...(await connectToTemporal(settings)) };
+  const { namespace } = link;
+  const connection = await workerConnection(link);
   const unused = { type: 'fixed-size', numSlots: 2 } as const;
   const worker = await Worker.create({
     connection,
     namespace,
-    taskQueue: PARTITION_QUEUE,
+    taskQueue: partitionQueue(link.taskQueue),
     activities: activitiesOf(host),
     tuner: {
       activityTaskSlotSupplier: slotsWithin(() => host.quota()),

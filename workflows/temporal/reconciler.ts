@@ -4,7 +4,8 @@ import type { Database } from '../../knowledge/store/database.js';
 import { readOutbox, removeFromOutbox } from '../../knowledge/store/outbox.js';
 import type { Loop } from '../loop/loop.js';
 import { TIMERS } from '../loop/records.js';
-import { TASK_QUEUE, type TemporalLink } from './connection.js';
+import type { TemporalLink } from './connection.js';
+import type { Installation } from './installation.js';
 
 const CALL_TIMEOUT_MS = 10_000;
 const PARALLEL_CALLS = 8;
@@ -14,7 +15,7 @@ export class Reconciler {
   constructor(
     private readonly db: Database,
     private readonly loop: Loop,
-    private readonly link: TemporalLink,
+    private readonly link: TemporalLink & Installation,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -32,7 +33,7 @@ export class Reconciler {
   /** A workflow that is started again finds its place in the store, so starting one too many does no harm. */
   async wake(name: string): Promise<void> {
     const [type, args] = name === TIMERS ? ['timersWorkflow', []] : ['planWorkflow', [name]];
-    const options = { workflowId: name, taskQueue: TASK_QUEUE, args, signal: 'nudge' };
+    const options = { workflowId: this.link.workflowId(name), taskQueue: this.link.taskQueue, args, signal: 'nudge' };
     await this.#call(() => this.link.client.workflow.signalWithStart(type, options));
   }
 
@@ -53,7 +54,8 @@ export class Reconciler {
 
   async #statusOf(name: string): Promise<string | undefined> {
     try {
-      return (await this.#call(() => this.link.client.workflow.getHandle(name).describe())).status.name;
+      const handle = this.link.client.workflow.getHandle(this.link.workflowId(name));
+      return (await this.#call(() => handle.describe())).status.name;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return undefined;
       throw error;

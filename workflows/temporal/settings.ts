@@ -4,7 +4,7 @@ import type { Secret } from '../../knowledge/site/secret.js';
 export interface TemporalSettings {
   /** `host:port` of a cluster or of Temporal Cloud. */
   readonly address?: string;
-  /** Each installation needs its own. */
+
   readonly namespace?: string;
   /** Temporal's web UI, to which plans then link. */
   readonly uiUrl?: string;

@@ -6,7 +6,8 @@ import type { Logger } from '../../knowledge/model/logger.js';
 import { effectsOf } from '../loop/effects.js';
 import type { Effects } from '../loop/interpreter.js';
 import type { Loop } from '../loop/loop.js';
-import { TASK_QUEUE, type TemporalLink } from './connection.js';
+import type { TemporalLink } from './connection.js';
+import type { Installation } from './installation.js';
 import { temporalRuntime } from './runtime.js';
 
 const HEARTBEAT_MS = 2000;
@@ -40,20 +41,23 @@ function activitiesOf(loop: Loop): Record<string, (...args: never[]) => Promise<
   return Object.fromEntries(names.map((name) => [name, activity(name)]));
 }
 
+export const workerConnection = ({ endpoint, namespace }: TemporalLink): Promise<NativeConnection> =>
+  NativeConnection.connect({ ...endpoint, metadata: { 'temporal-namespace': namespace } });
+
 /** Prepares the worker at once, and lets it take work when `gate` resolves. */
 export async function startWorker(
-  link: TemporalLink,
+  link: TemporalLink & Installation,
   loop: Loop,
   logger: Logger,
   gate: Promise<unknown>,
 ): Promise<RunningWorker> {
   temporalRuntime(logger);
-  const { endpoint, namespace } = link;
-  const connection = await NativeConnection.connect({ ...endpoint, metadata: { 'temporal-namespace': namespace } });
+  const { namespace, taskQueue } = link;
+  const connection = await workerConnection(link);
   const worker = await Worker.create({
     connection,
     namespace,
-    taskQueue: TASK_QUEUE,
+    taskQueue,
     workflowBundle,
     activities: activitiesOf(loop),
     // After a crash, workflows wait this long for the worker that had them in memory.

@@ -7,6 +7,7 @@ import { duration } from '../../../knowledge/site/quantities.js';
 import { recordAudit } from '../../../knowledge/store/audit.js';
 import { atomically, type Database } from '../../../knowledge/store/database.js';
 import { getFinding, listFindings, markFinding, type StoredFinding } from '../../../knowledge/store/findings.js';
+import { idPrefix } from '../fields.js';
 import { defineRoute, pageOf, pageQuery, timeParameter, type Page } from '../route.js';
 
 export interface FindingView extends Omit<Finding, 'time' | 'began'> {
@@ -73,12 +74,13 @@ export const routes = [
       state: z.enum(['open', 'closed']).optional(),
       kind: z.enum(findingKinds).optional(),
       service: z.string().optional(),
+      id_prefix: idPrefix,
       from: timeParameter.optional(),
       to: timeParameter.optional(),
       ...pageQuery,
     }),
     async handle({ context, query }): Promise<Page<FindingView>> {
-      const findings = await listFindings(context.db, { ...query, limit: query.limit + 1 });
+      const findings = await listFindings(context.db, { ...query, idPrefix: query.id_prefix, limit: query.limit + 1 });
       return pageOf(findings.map(findingView), query.limit, ({ id }) => id);
     },
   }),

@@ -5,7 +5,7 @@ import { UserError } from '../../../knowledge/model/user-error.js';
 import { getPlan, listPlans, readProgress } from '../../../knowledge/store/plans.js';
 import { unstarted } from '../../../workflows/loop/proposals.js';
 import type { AppContext } from '../../context.js';
-import { comment, timeSpan } from '../fields.js';
+import { comment, idPrefix, timeSpan } from '../fields.js';
 import { planListing, planView, type PlanListing, type PlanView } from '../plan-view.js';
 import { defineRoute, pageOf, pageQuery, timeParameter, type Page } from '../route.js';
 
@@ -45,12 +45,18 @@ export const routes = [
       service: z.string().optional(),
       operation: z.string().optional(),
       finding: z.string().optional(),
+      id_prefix: idPrefix,
       from: timeParameter.optional(),
       to: timeParameter.optional(),
       ...pageQuery,
     }),
     async handle({ context, query }): Promise<Page<PlanListing>> {
-      const records = await listPlans(context.db, { ...query, states: query.state, limit: query.limit + 1 });
+      const records = await listPlans(context.db, {
+        ...query,
+        idPrefix: query.id_prefix,
+        states: query.state,
+        limit: query.limit + 1,
+      });
       return pageOf(records.map(planListing), query.limit, ({ id }) => id);
     },
   }),
