@@ -125,21 +125,28 @@ function emitIn(kernel: Kernel, [subject, ...list]: readonly Term[], row: RowRea
   return `${value} !== ${value} ? NaN : ${isMember} ? 1 : ${members.includes(NaN) ? 'NaN' : 0}`;
 }
 
-function emitCall(kernel: Kernel, { scalar, args, type }: CallTerm, row: RowReader): string {
+/** A function of one or two strings runs once for each, not once for each row. */
+function emitRemembered(kernel: Kernel, { scalar, args }: CallTerm, row: RowReader): string {
+  const values = args.map((arg) => (arg.kind === 'constant' ? arg.value : null));
+  const places = args.flatMap(({ kind }, place) => (kind === 'constant' ? [] : place));
+  const [firstAt, secondAt] = places as [number, number?];
+  const memo = new TextMemo(kernel.dictionary, (first, second) => {
+    values[firstAt] = first;
+    if (secondAt !== undefined) values[secondAt] = second;
+    return encode(applyScalar(scalar, values), kernel.dictionary);
+  });
+  const [first, second = '-1'] = places.map((place) => {
+    const code = kernel.value(args[place]!, row);
+    return `${code} !== ${code} ? -1 : ${code} | 0`;
+  });
+  return `${kernel.slot(memo)}.get(${first}, ${second})`;
+}
+
+function emitCall(kernel: Kernel, term: CallTerm, row: RowReader): string {
   const { dictionary } = kernel;
+  const { scalar, args, type } = term;
   const varying = args.filter(({ kind }) => kind !== 'constant');
-  if (varying.length === 1 && varying[0]!.type === 'text') {
-    // A function of one string runs once for each string, not once for each row.
-    const values = args.map((arg) => (arg.kind === 'constant' ? arg.value : null));
-    const position = args.indexOf(varying[0]!);
-    const ofNull = kernel.slot(literal(kernel, applyScalar(scalar, values)));
-    const memo = new TextMemo(dictionary, (text) => {
-      values[position] = text;
-      return encode(applyScalar(scalar, values), dictionary);
-    });
-    const code = kernel.value(varying[0]!, row);
-    return `${code} !== ${code} ? ${ofNull} : ${kernel.slot(memo)}.get(${code} | 0)`;
-  }
+  if (varying.length <= 2 && varying.every((arg) => arg.type === 'text')) return emitRemembered(kernel, term, row);
   const decoded = args.map((arg) => {
     if (arg.kind === 'constant') return kernel.slot(arg.value);
     const value = kernel.value(arg, row);

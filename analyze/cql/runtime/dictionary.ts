@@ -81,28 +81,35 @@ export interface SavedDictionary {
 const bytesOf = (text: string): number => 64 + text.length;
 
 const MEMO_SIZE = 4096;
+/** Odd, and near the golden share of the size, so that neighbouring codes of the second string lie far apart. */
+const MEMO_STRIDE = 2531;
+const NO_CODE = -2;
 
-/** Remembers a function's result for recent codes. */
+/** Remembers the results of a function of one or two strings for recent codes. The code -1 is NULL. */
 export class TextMemo {
-  private readonly codes = new Int32Array(MEMO_SIZE);
+  private readonly codes = new Int32Array(2 * MEMO_SIZE);
   private readonly results = new Float64Array(MEMO_SIZE);
   private generation = -1;
 
   constructor(
     private readonly dictionary: Dictionary,
-    private readonly compute: (text: string) => number,
+    private readonly compute: (first: string | null, second: string | null) => number,
   ) {}
 
-  get(code: number): number {
-    const at = code & (MEMO_SIZE - 1);
-    if (this.codes[at] !== code || this.generation !== this.dictionary.generation) this.fill(code, at);
+  get(first: number, second: number): number {
+    const { codes } = this;
+    const at = (first + Math.imul(second, MEMO_STRIDE)) & (MEMO_SIZE - 1);
+    if (codes[2 * at] !== first || codes[2 * at + 1] !== second || this.generation !== this.dictionary.generation)
+      this.fill(first, second, at);
     return this.results[at]!;
   }
 
-  private fill(code: number, at: number): void {
-    if (this.generation !== this.dictionary.generation) this.codes.fill(-1);
-    this.generation = this.dictionary.generation;
-    this.results[at] = this.compute(this.dictionary.texts[code]!);
-    this.codes[at] = code;
+  private fill(first: number, second: number, at: number): void {
+    const { texts, generation } = this.dictionary;
+    if (this.generation !== generation) this.codes.fill(NO_CODE);
+    this.generation = generation;
+    this.results[at] = this.compute(first < 0 ? null : texts[first]!, second < 0 ? null : texts[second]!);
+    this.codes[2 * at] = first;
+    this.codes[2 * at + 1] = second;
   }
 }
