@@ -1,5 +1,6 @@
 import { Engine } from '../../analyze/cql/index.js';
-import { asRows, BATCH, columnMaker, cpuSeconds, CRITICAL_T, DESIGN_COST, eventsPerCpuSecond } from './workload.js';
+import { cpuSeconds } from '../cpu.js';
+import { asRows, BATCH, columnMaker, CRITICAL_T, DESIGN_COST, eventsPerCpuSecond } from './workload.js';
 import { PERIOD_MS, START, WIDTH, type Outcome, type Workload } from './workload.js';
 
 /** The quick ones run on for this many times the events, to be timed warm; their later alerts do not count. */

@@ -1,4 +1,5 @@
 import type { Batch } from '../../analyze/cql/index.js';
+import { cpuSeconds } from '../cpu.js';
 
 /** Every server reports each 7.5 seconds, so that 40 rows and 5 minutes hold the same samples. One in 100 is costly. */
 export interface Workload {
@@ -73,11 +74,6 @@ export function asRows({ columns: { t, server, tx, mem } }: SampleColumns): Samp
   for (let i = 0; i < BATCH; i++)
     rows[i] = { t: t[i]!, server: server.dictionary[server.codes[i]!]!, tx: tx[i]!, mem: mem[i]! };
   return rows;
-}
-
-export function cpuSeconds(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1e6;
 }
 
 /** Times the second half of the events, when windows are full and code is compiled. Making the events counts. */

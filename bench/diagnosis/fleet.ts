@@ -1,5 +1,6 @@
 import type { Batch } from '../../analyze/cql/batch.js';
 import { DAY_MS, HOUR_MS } from '../../knowledge/model/time.js';
+import { Random } from '../../scenarios/simulator/random.js';
 
 export const START = Date.UTC(2027, 0, 4);
 
@@ -43,31 +44,17 @@ export function dailyLoad(hours: number): number {
   return 66 - 42 * Math.cos(angle) - 17 * Math.cos(2 * angle) - 8 * Math.sin(angle);
 }
 
-export class Random {
-  constructor(private state: number) {}
+/** Draws from SplitMix32. Lehmer's successive numbers lie on a lattice, which skews the far tails that cause false alarms. */
+export class Noise extends Random {
+  constructor(private counter: number) {
+    super(0);
+  }
 
-  uniform(low = 0, high = 1): number {
-    let bits = (this.state = (this.state + 0x9e3779b9) | 0);
+  override next(): number {
+    let bits = (this.counter = (this.counter + 0x9e3779b9) | 0);
     bits = Math.imul(bits ^ (bits >>> 16), 0x21f0aaad);
     bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
-    return low + ((high - low) * (((bits ^ (bits >>> 15)) >>> 0) + 0.5)) / 2 ** 32;
-  }
-
-  normal(): number {
-    return Math.sqrt(-2 * Math.log(this.uniform())) * Math.cos(this.uniform(0, 2 * Math.PI));
-  }
-
-  /** Student's t, scaled to a variance of one. */
-  student(freedom: number): number {
-    const radius = Math.sqrt((freedom - 2) * (this.uniform() ** (-2 / freedom) - 1));
-    return radius * Math.cos(this.uniform(0, 2 * Math.PI));
-  }
-
-  poisson(mean: number): number {
-    if (mean > 20) return Math.max(0, Math.round(mean + Math.sqrt(mean) * this.normal()));
-    let count = 0;
-    for (let left = Math.exp(mean) * this.uniform(); left > 1; left *= this.uniform()) count++;
-    return count;
+    return (((bits ^ (bits >>> 15)) >>> 0) + 0.5) / 2 ** 32;
   }
 }
 
@@ -84,7 +71,7 @@ export class SimulatedFleet {
 
   constructor(private readonly options: FleetOptions) {
     const { servers, seed = 1, prefix = 'web', bias = 0.03 } = options;
-    const random = (this.random = new Random(Math.imul(seed, 0x2c1b3c6d)));
+    const random = (this.random = new Noise(Math.imul(seed, 0x2c1b3c6d)));
     this.names = Array.from({ length: servers }, (_, index) => `${prefix}${index + 1}`);
     this.burstTimes = this.names.map(() => []);
     this.servers = this.names.map(() => ({

@@ -8,6 +8,7 @@ import type { Finding } from '../../knowledge/model/finding.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
 import { parseSite } from '../../knowledge/site/parse.js';
 import { siteSource } from '../../knowledge/site/source.js';
+import { cpuSecondsOf } from '../cpu.js';
 import { DESIGN, SimulatedFleet, START, type FleetOptions } from './fleet.js';
 
 const { values, positionals } = parseArgs({
@@ -102,16 +103,16 @@ function scale(): void {
   const [servers, steps, unmeasured] = [10_000, 90, 48];
   const analyzer = analyzerOf(['{}'], servers, []);
   const fleet = new SimulatedFleet({ servers, seed, prefix: 's0-' });
-  let micros = 0;
+  let seconds = 0;
   for (let step = 0; step < steps; step++) {
     const batch = fleet.next();
-    const before = process.cpuUsage();
-    analyzer.push('samples', batch);
-    analyzer.advance(fleet.time);
-    const { user, system } = process.cpuUsage(before);
-    if (step >= unmeasured) micros += user + system;
+    const spent = cpuSecondsOf(() => {
+      analyzer.push('samples', batch);
+      analyzer.advance(fleet.time);
+    });
+    if (step >= unmeasured) seconds += spent;
   }
-  const share = (100 * micros) / ((steps - unmeasured) * 10e6);
+  const share = (100 * seconds) / ((steps - unmeasured) * 10);
   const megabytes = serialize(analyzer.checkpoint()).length / 1e6;
   console.log(`${servers} servers at 10 s: ${share.toFixed(2)}% of a core; a checkpoint of ${megabytes.toFixed(0)} MB`);
 }

@@ -15,6 +15,7 @@ import { scoreOf } from '../../scenarios/backtest/score.js';
 import { Trial } from '../../scenarios/backtest/trial.js';
 import { parseWholeSite } from '../../workflows/loop/site.js';
 import { NeedPolicy } from '../../analyze/capacity/forecast/need-policy.js';
+import { cpuSecondsOf } from '../cpu.js';
 import { madeUpDemand, PER_SERVER, readTrace } from './traces.js';
 
 const WARM_UP_MINUTES = 3 * 1440;
@@ -79,13 +80,6 @@ async function compareWaste(specs: readonly string[], isPlanned: boolean): Promi
   );
 }
 
-function cpuSeconds(work: () => void): number {
-  const before = process.cpuUsage();
-  work();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1e6;
-}
-
 function timeManyServices(services: number, minutes: number): void {
   const { site, demand } = trialOf(madeUpDemand(1), 60, false);
   const service = { ...site.services.get('shop')!, interval: 10_000 };
@@ -97,7 +91,7 @@ function timeManyServices(services: number, minutes: number): void {
       past.map((_, minute) => demand.start + minute * 60_000),
       past,
     );
-  const seconds = cpuSeconds(() => {
+  const seconds = cpuSecondsOf(() => {
     for (let sample = 6 * past.length; sample < 6 * (past.length + minutes); sample++) {
       const [time, load] = [demand.start + sample * 10_000, demand.loads[Math.floor(sample / 6)]!];
       for (const policy of policies) policy.observe({ time, load, capacityPerServer: PER_SERVER, supply });
@@ -116,7 +110,7 @@ else {
     [400, true],
   ] as const) {
     const trial = trialOf(madeUpDemand(365), servers, isPlanned);
-    const seconds = cpuSeconds(() => replayPolicies(trial, ['headroom']));
+    const seconds = cpuSecondsOf(() => replayPolicies(trial, ['headroom']));
     console.log(
       `A year of minutes on ${servers} servers, ${isPlanned ? 'through the planner' : 'applying the need'}: ${formatNumber(seconds)} CPU-seconds.`,
     );

@@ -4,7 +4,7 @@ import { StepMeans, toCurves } from '../../analyze/incidents/steps.js';
 import type { FindingEvent } from '../../knowledge/model/finding.js';
 import type { Incident } from '../../knowledge/model/incident.js';
 import { parseWholeSite } from '../../workflows/loop/site.js';
-import { dailyLoad, Random, SimulatedFleet, START } from '../diagnosis/fleet.js';
+import { dailyLoad, Noise, SimulatedFleet, START } from '../diagnosis/fleet.js';
 import type { Fault } from './faults.js';
 
 const STEP_MS = 60_000;
@@ -88,7 +88,7 @@ export function accuracy(faults: Faults, trials: number, firstSeed: number): obj
     faults.map(([name]) => [name, { refused: 0, warnings: [] as number[], otherFault: 0, healthy: 0 }]),
   );
   for (let seed = firstSeed; seed < firstSeed + trials; seed++) {
-    const random = new Random(seed);
+    const random = new Noise(seed);
     const incidents = faults.flatMap(([name, fault], index) =>
       markedIncident(name, fault, random.uniform(0, 24), 100 * seed + index),
     );
@@ -143,7 +143,7 @@ export function accuracy(faults: Faults, trials: number, firstSeed: number): obj
 
 /** A whole day of healthy servers, with their bursts, restarts and collectors. */
 export function falseAlarms(faults: Faults, servers: number, seed: number): object[] {
-  const random = new Random(seed);
+  const random = new Noise(seed);
   const incidents = faults.flatMap(([name, fault], index) =>
     markedIncident(name, fault, random.uniform(0, 24), 100 * seed + index),
   );

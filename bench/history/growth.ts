@@ -2,6 +2,7 @@ import { serialize } from 'node:v8';
 import { Engine, Recording } from '../../analyze/cql/index.js';
 import { concatBatches } from '../../analyze/cql/batch.js';
 import { streamDeclarations } from '../../analyze/statements.js';
+import { cpuSecondsOf } from '../cpu.js';
 import { SimulatedFleet, START } from '../diagnosis/fleet.js';
 import { markedIncident, shopAnalyzer } from './accuracy.js';
 import { tunedFaults, untunedFaults } from './faults.js';
@@ -24,13 +25,6 @@ const QUERIES = {
     REGISTER QUERY q MASTER CLOCK(1 MINUTE) SELECT server, COUNT(*) AS n FROM kept GROUP BY server`,
 };
 
-function cpuSeconds(work: () => void): number {
-  const before = process.cpuUsage();
-  work();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1e6;
-}
-
 const figures = (workload: string, rows: number, seconds: number, bytes: number): object => ({
   workload,
   rows,
@@ -45,7 +39,7 @@ function runQuery(workload: string, text: string, minutes: number): object {
   const engine = new Engine({ history: { read: (_, from, to) => recording.between(from, to) } });
   engine.register(streamDeclarations().samples + text);
   engine.subscribeBatches('q', () => {});
-  const seconds = cpuSeconds(() => {
+  const seconds = cpuSecondsOf(() => {
     for (let minute = PAST_MINUTES; minute < batches.length; minute++) {
       engine.push('samples', batches[minute]!);
       engine.advance(START + (minute + 1) * 60_000);
@@ -66,7 +60,7 @@ function runIncidents(count: number, servers: number, minutes: number): object {
   let seconds = 0;
   for (let minute = 0; minute < minutes; minute++) {
     const batch = fleet.next(SAMPLES_A_MINUTE);
-    seconds += cpuSeconds(() => (analyzer.push('samples', batch), analyzer.advance(fleet.time)));
+    seconds += cpuSecondsOf(() => (analyzer.push('samples', batch), analyzer.advance(fleet.time)));
   }
   return figures(
     `analysis of ${servers} servers, ${count} incidents`,

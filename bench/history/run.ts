@@ -9,6 +9,7 @@ import { measureWriteRate } from '../../app/up/write-rate.js';
 import { openDatabase, storeIn } from '../../knowledge/store/database.js';
 import { migrate } from '../../knowledge/store/migrate.js';
 import { recordResults } from '../../knowledge/store/results.js';
+import { cpuSeconds } from '../cpu.js';
 import { accuracy, falseAlarms } from './accuracy.js';
 import { tunedFaults, untunedFaults } from './faults.js';
 import { growth } from './growth.js';
@@ -16,10 +17,9 @@ import { growth } from './growth.js';
 const COMMIT_ROWS = 5000;
 
 async function timed(rows: number, work: () => Promise<void>): Promise<number> {
-  const before = process.cpuUsage();
+  const began = cpuSeconds();
   await work();
-  const { user, system } = process.cpuUsage(before);
-  return Number(((user + system) / rows).toFixed(2));
+  return Number(((1e6 * (cpuSeconds() - began)) / rows).toFixed(2));
 }
 
 async function storing(rows: number): Promise<object> {

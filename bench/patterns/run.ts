@@ -2,6 +2,7 @@
 import { Engine, type Row } from '../../analyze/cql/index.js';
 import { printRows } from '../../app/cli/output.js';
 import { Random } from '../../scenarios/simulator/random.js';
+import { cpuSeconds } from '../cpu.js';
 
 const HOSTS = 100;
 const STATES = ['ok', 'slow', 'busy', 'down'];
@@ -54,7 +55,7 @@ function healthStates(
 function run(
   call: string,
   readings: readonly Reading[],
-): { rows: (Row & { at: number })[]; cpuSeconds: number; peakBytes: number } {
+): { rows: (Row & { at: number })[]; spent: number; peakBytes: number } {
   const engine = new Engine();
   const rows: (Row & { at: number })[] = [];
   engine.register(
@@ -62,15 +63,14 @@ function run(
   );
   engine.subscribe('q', ({ at, row }) => rows.push({ at, ...row }));
   let peakBytes = 0;
-  const before = process.cpuUsage();
+  const began = cpuSeconds();
   for (let first = 0; first < readings.length; first += 10 * HOSTS) {
     const batch = readings.slice(first, first + 10 * HOSTS);
     engine.push('s', batch);
     engine.advance(batch.at(-1)!.t);
     peakBytes = Math.max(peakBytes, engine.stats().queries[0]!.bytes);
   }
-  const { user, system } = process.cpuUsage(before);
-  return { rows, cpuSeconds: (user + system) / 1e6, peakBytes };
+  return { rows, spent: cpuSeconds() - began, peakBytes };
 }
 
 /** The threshold admits one wrong symbol, wherever it stands, and no more. */
@@ -145,11 +145,11 @@ function utilityOf(rows: readonly Row[]): number {
 function growth(workload: string, call: string, readingsOf: (seconds: number) => Reading[]): object[] {
   run(call, readingsOf(500));
   return [1000, 10_000].map((seconds) => {
-    const { cpuSeconds, peakBytes } = run(call, readingsOf(seconds));
+    const { spent, peakBytes } = run(call, readingsOf(seconds));
     return {
       workload,
       rows: seconds * HOSTS,
-      us_a_row: Number(((1e6 * cpuSeconds) / (seconds * HOSTS)).toFixed(2)),
+      us_a_row: Number(((1e6 * spent) / (seconds * HOSTS)).toFixed(2)),
       peak_state_kb: Math.round(peakBytes / 1000),
     };
   });

@@ -9,6 +9,7 @@ import { timesOf } from '../../knowledge/history/arrange.js';
 import { parseSite } from '../../knowledge/site/parse.js';
 import { parseDuration } from '../../knowledge/site/quantities.js';
 import { siteSource } from '../../knowledge/site/source.js';
+import { cpuSecondsOf } from '../cpu.js';
 import { messageBatches, mixedRules, textRules, type BenchRule } from './workload.js';
 
 const { values } = parseArgs({
@@ -55,13 +56,6 @@ function queryEach(rules: Rules): Target {
   };
 }
 
-function cpuMsOf(work: () => void): number {
-  const before = process.cpuUsage();
-  work();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1000;
-}
-
 function feed(target: Target, batches: readonly Batch[]): void {
   for (const batch of batches) {
     target.push('messages', batch);
@@ -73,7 +67,7 @@ function feed(target: Target, batches: readonly Batch[]): void {
 function measure(workload: string, target: Target, batches: readonly Batch[]): object {
   const timed = batches.slice(batches.length / 5);
   feed(target, batches.slice(0, -timed.length));
-  const rate = (timed.length * timed[0]!.length) / cpuMsOf(() => feed(target, timed)) / 1000;
+  const rate = (timed.length * timed[0]!.length) / cpuSecondsOf(() => feed(target, timed)) / 1e6;
   return {
     workload,
     messages: batches.length * batches[0]!.length,
@@ -113,11 +107,11 @@ printRows(
 );
 
 const changedSite = siteOf({ ...mixed, 'rule-0': { match: { id: 'M1' }, count: 3, within: '7m' } });
-const changeMs = cpuMsOf(() => {
+const changeSeconds = cpuSecondsOf(() => {
   whole.analyzer.setSite(changedSite);
   whole.advance(timesOf(batches.at(-1)!).at(-1)! + 1);
 });
 printRecord(
-  { added_heap_mb: Number((addedBytes / 1e6).toFixed(1)), rule_change_cpu_ms: Math.round(changeMs) },
+  { added_heap_mb: Number((addedBytes / 1e6).toFixed(1)), rule_change_cpu_ms: Math.round(1000 * changeSeconds) },
   'table',
 );

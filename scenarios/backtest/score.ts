@@ -1,3 +1,4 @@
+import { firstAtOrAfter } from '../../knowledge/history/arrange.js';
 import type { Replay } from './replay.js';
 import type { Trial } from './trial.js';
 
@@ -14,11 +15,9 @@ export interface Score {
 function fewestServers({ machines }: Trial): (load: number) => number {
   if (machines.every(({ size }) => size === 1)) return Math.ceil;
   let total = 0;
-  const totals = machines.map(({ size }) => (total += size));
-  return (load) => {
-    const last = totals.findIndex((carried) => carried >= load);
-    return last < 0 ? totals.length + Math.ceil(load - total) : last + 1;
-  };
+  const totals = Float64Array.from(machines, ({ size }) => (total += size));
+  return (load) =>
+    load > total ? totals.length + Math.ceil(load - total) : firstAtOrAfter(totals, totals.length, load) + 1;
 }
 
 /** Minutes with no recorded load count towards neither share. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Random, SimulatedFleet } from '../../../bench/diagnosis/fleet.js';
+import { Noise, SimulatedFleet } from '../../../bench/diagnosis/fleet.js';
 import { unobservedState } from '../../../knowledge/cms/fleet.js';
 import { HOUR, hoursOf, shopYaml, simulate, START, watching } from '../../analysis.fixture.js';
 
@@ -9,7 +9,7 @@ const steady = { load: () => 100, restarts: 0 };
 /** One server's rows, a step apart; `at` gives the measures from the step's number. */
 function single(settings, steps, stepMs, at) {
   const run = watching(shopYaml(1, `interval: ${stepMs}ms, ${settings}`));
-  const random = new Random(5);
+  const random = new Noise(5);
   run.push(
     'samples',
     Array.from({ length: steps }, (_, step) => ({ time: START + step * stepMs, server: 'web1', ...at(step, random) })),
