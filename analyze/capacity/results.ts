@@ -30,34 +30,31 @@ export interface DeployRow {
   readonly version: string | null;
 }
 
-/** Gives rows that read the columns `PREFIX_NAME` in place, since a review looks at few of them. */
-function viewOf<Shape>(names: readonly string[]): (batch: Batch, prefix: string) => (index: number) => Shape {
-  class View {
-    constructor(
-      readonly columns: readonly Float64Array[],
-      readonly index: number,
-    ) {}
-  }
-  names.forEach((name, position) =>
-    Object.defineProperty(View.prototype, name, {
-      get(this: View) {
-        return orNull(this.columns[position]![this.index]!);
-      },
-    }),
-  );
-  return (batch, prefix) => {
-    const columns = names.map((name) => batch.columns[`${prefix}_${name}`] as Float64Array);
-    return (index) => new View(columns, index) as Shape;
-  };
-}
+const orNull = (value: number): number | null => (Number.isNaN(value) ? null : value);
 
-const views = {
-  cost: viewOf<CostResults>(resultNames.cost_shift),
-  latency: viewOf<ShiftResults>(resultNames.latency_shift),
-  memory: viewOf<LeakResults>(resultNames.memory_growth),
-  trend: viewOf<TrendResults>(resultNames.fading_trend),
-  window: viewOf<WindowResults>(['mean', 'variance', 'count', 'margin']),
-};
+const windowNames = ['mean', 'variance', 'count', 'margin'];
+const allNames = [...new Set([...Object.values(resultNames).flat(), ...windowNames])];
+
+/** A row that reads its columns in place, since a review looks at few of them. One class for all keeps that quick. */
+class View {
+  constructor(
+    readonly columns: readonly Float64Array[],
+    readonly index: number,
+  ) {}
+}
+allNames.forEach((name, position) =>
+  Object.defineProperty(View.prototype, name, {
+    get(this: View) {
+      return orNull(this.columns[position]![this.index]!);
+    },
+  }),
+);
+
+/** The rows of the columns `PREFIX_NAME`. */
+function viewsOf<Shape>(batch: Batch, prefix: string): (row: number) => Shape {
+  const columns = allNames.map((name) => batch.columns[`${prefix}_${name}`] as Float64Array);
+  return (row) => new View(columns, row) as Shape;
+}
 
 /** A relation with a row for each server. */
 export interface ByServer<Shape> {
@@ -68,8 +65,6 @@ export interface ByServer<Shape> {
 export type ServerIndexes = Map<string, { readonly servers: readonly string[]; readonly rows: Map<string, number> }>;
 
 type RowReader<Shape> = (batch: Batch) => (row: number) => Shape;
-
-const orNull = (value: number): number | null => (Number.isNaN(value) ? null : value);
 
 const latestIn: RowReader<LatestRow> = ({ columns }) => {
   const { time, transactions, cpu, memory, latency, users } = columns as Record<keyof LatestRow, Float64Array>;
@@ -84,12 +79,11 @@ const latestIn: RowReader<LatestRow> = ({ columns }) => {
 };
 
 const healthIn: RowReader<Health> = (batch) => {
-  const [cpu, latency, memory] = [
-    views.cost(batch, 'cpu'),
-    views.latency(batch, 'latency'),
-    views.memory(batch, 'memory'),
-  ];
-  const [cpuTrend, memoryTrend] = [views.trend(batch, 'cpu_trend'), views.trend(batch, 'memory_trend')];
+  const cpu = viewsOf<CostResults>(batch, 'cpu');
+  const latency = viewsOf<ShiftResults>(batch, 'latency');
+  const memory = viewsOf<LeakResults>(batch, 'memory');
+  const cpuTrend = viewsOf<TrendResults>(batch, 'cpu_trend');
+  const memoryTrend = viewsOf<TrendResults>(batch, 'memory_trend');
   return (row) => ({
     cpu: cpu(row),
     latency: latency(row),
@@ -99,7 +93,7 @@ const healthIn: RowReader<Health> = (batch) => {
 };
 
 const movingIn: RowReader<Moving> = (batch) => {
-  const [cpu, memory] = [views.window(batch, 'cpu'), views.window(batch, 'memory')];
+  const [cpu, memory] = [viewsOf<WindowResults>(batch, 'cpu'), viewsOf<WindowResults>(batch, 'memory')];
   const loads = batch.columns.load as Float64Array;
   return (row) => ({ load: orNull(loads[row]!), cpu: cpu(row), memory: memory(row) });
 };
