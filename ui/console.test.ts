@@ -73,6 +73,11 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
     expect(JSON.parse(series.stdout).at(-1)).toMatchObject({ transactions: 100, cpu_cost: 0.5, cpu_cost_design: 0.5 });
   });
 
+  test('a dry run answers the finding that is open, and supposes none', async () => {
+    const { reasons } = (await headroom.call('POST', '/api/v1/operations/grow/dry-run')).json;
+    expect(reasons.join(' ')).toContain('shop has 2 servers serving');
+  });
+
   test('hostile text in a log line, a source or a label stays text', async () => {
     const { page, see, button } = tab;
     await headroom.send('messages', [{ time: Date.now(), source: hostile, id: 'disk', level: 'error', text: hostile }]);

@@ -9,7 +9,7 @@ export type { PlanListing, PlanView, StepView } from './plan-view.js';
 export type { Page } from './route.js';
 export type { AuditView } from './routes/audit.js';
 export type { ControlView } from './routes/controls.js';
-export type { FindingView } from './routes/findings.js';
+export type { FindingView } from './views/finding.js';
 export type { HealthView } from './routes/health.js';
 export type { IncidentDetail, IncidentView, Resemblance } from './routes/incidents.js';
 export type { Attention, ServiceView } from './routes/overview.js';

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { findingKinds } from '../../knowledge/model/finding.js';
-import type { FindingView } from '../api/routes/findings.js';
+import type { FindingView } from '../api/views/finding.js';
 import { asClient, connect, type ClientOptions } from '../cli/client-options.js';
 import { examples, limitOption } from '../cli/options.js';
 

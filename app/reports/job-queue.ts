@@ -3,6 +3,7 @@ import { builtFile } from '../../knowledge/model/built-file.js';
 import { formatDuration } from '../../knowledge/model/format.js';
 import { callThread } from '../../knowledge/model/thread-calls.js';
 import { UserError } from '../../knowledge/model/user-error.js';
+import type { Call } from '../api/route.js';
 import type { AppContext } from '../context.js';
 import type { JobCall, JobReply } from './job-thread.js';
 import type { JobName, JobRequest, JobResult } from './jobs.js';
@@ -23,16 +24,15 @@ export class JobQueue {
 
   /** A job whose caller has gone by its turn is not run. */
   run<Name extends JobName>(
-    context: AppContext,
+    { context, response }: Pick<Call, 'context' | 'response'>,
     name: Name,
     request: JobRequest<Name>,
-    isWanted: () => boolean,
   ): Promise<JobResult<Name>> {
     if (this.#waiting >= MOST_WAITING)
       throw new UserError('Other reports are being worked out; ask again shortly.', 'unavailable');
     this.#waiting++;
     const result = this.#last.then(async () => {
-      if (!isWanted()) throw new UserError('The caller has gone.', 'unavailable');
+      if (response.closed) throw new UserError('The caller has gone.', 'unavailable');
       const reply = await this.#call(context, { name, source: context.site().source, request });
       if ('refusal' in reply) throw new UserError(reply.refusal.message, reply.refusal.kind);
       return reply.result as JobResult<Name>;

@@ -69,8 +69,7 @@ usePlot(useTemplateRef('canvas'), {
 
 <template>
   <PanelCard :title="title">
-    <div v-if="points.length > 0" ref="canvas" role="img" :aria-label="title" :style="{ height: `${HEIGHT}px` }" />
-    <p v-else class="muted">No data in this range</p>
+    <div ref="canvas" role="img" :aria-label="title" :style="{ height: `${HEIGHT}px` }" />
     <ChartLegend
       :entries="[
         { label: 'Earlier', hue: 'grey', look: 'dot' },

@@ -22,7 +22,7 @@ const busy = ref(false);
 const error = ref<string>();
 onMounted(() => {
   dialog.value?.showModal();
-  dialog.value?.querySelector<HTMLElement>('input, select')?.focus();
+  (dialog.value?.querySelector<HTMLElement>('input, select') ?? dialog.value)?.focus();
 });
 
 async function submit(): Promise<void> {
@@ -41,7 +41,14 @@ async function submit(): Promise<void> {
 </script>
 
 <template>
-  <dialog ref="dialog" class="surface" :class="{ wide }" :aria-labelledby="titleId" @close="emit('close')">
+  <dialog
+    ref="dialog"
+    class="surface"
+    tabindex="-1"
+    :class="{ wide }"
+    :aria-labelledby="titleId"
+    @close="emit('close')"
+  >
     <form class="stack" @submit.prevent="submit">
       <div class="row">
         <h2 :id="titleId" class="grow">{{ title }}</h2>

@@ -11,7 +11,17 @@ defineProps<{ live: Live<T> }>();
     <NoticeBar v-if="live.refusal" tone="bad">{{ live.refusal }}</NoticeBar>
     <slot :data="live.data" />
   </template>
-  <EmptyState v-else-if="live.error" title="This could not be loaded" icon="alert" tone="bad" role="alert">
+  <EmptyState v-else-if="live.isMissing" class="failure" title="Nothing was found" icon="search" role="alert">{{
+    live.error
+  }}</EmptyState>
+  <EmptyState
+    v-else-if="live.error"
+    class="failure"
+    title="This could not be loaded"
+    icon="alert"
+    tone="bad"
+    role="alert"
+  >
     {{ live.error }}
     <template #action><button class="button" @click="live.refresh()">Try again</button></template>
   </EmptyState>
@@ -19,6 +29,12 @@ defineProps<{ live: Live<T> }>();
 </template>
 
 <style scoped>
+/* Outside a card, it needs one of its own. */
+.failure:not(section *) {
+  border: 1px solid var(--line);
+  border-radius: var(--radius);
+  background: var(--surface);
+}
 .loading {
   display: grid;
   gap: 12px;

@@ -8,6 +8,8 @@ export interface Live<T> {
   readonly error: string | undefined;
   /** The error, when Headroom did answer and refused. */
   readonly refusal: string | undefined;
+  /** What the route names does not exist. */
+  readonly isMissing: boolean;
   /** When the answer shown was fetched, once it is no longer current. */
   readonly staleSince: number | undefined;
   /** The route has changed, and its first answer is still to come. */
@@ -90,6 +92,9 @@ export function useLive<T>(
     },
     get refusal() {
       return error.value instanceof ApiError && error.value.status > 0 ? error.value.message : undefined;
+    },
+    get isMissing() {
+      return error.value instanceof ApiError && error.value.status === 404;
     },
     get staleSince() {
       const isOverdue = askedAt.value !== undefined && now.value - askedAt.value > PATIENCE_MS;

@@ -12,7 +12,7 @@ export function number(value: number): string {
   return size > 0 && size < 1e-4 ? tiny.format(value).toLowerCase() : precise.format(value || 0);
 }
 
-export const compact: Formatter = (value) => (Math.abs(value) >= 10_000 ? short.format(value) : number(value));
+export const compact: Formatter = (value) => (Math.abs(value) >= 100_000 ? short.format(value) : number(value));
 export const percent: Formatter = (value) => `${number(value)}%`;
 export const share: Formatter = (value) => `${whole.format(Math.round(value * 100) || 0)}%`;
 
@@ -37,7 +37,7 @@ export const kilograms = scaled(['kg', 't', 'kt']);
 export const money =
   (currency: string | null): Formatter =>
   (value) =>
-    `${number(value)} ${currency ?? ''}`.trim();
+    `${Math.abs(value) < 100 ? value.toFixed(2) : number(value)} ${currency ?? ''}`.trim();
 
 export const shown = (value: number | null | undefined, format: Formatter = number): string =>
   value === null || value === undefined ? NOTHING : format(value);
@@ -46,6 +46,9 @@ export const count = (value: number, noun: string): string => `${whole.format(va
 
 /** "awaiting-approval" and "saved_kwh" as the start of a sentence. */
 export const words = (name: string): string => name.replace(/[-_]/g, ' ').replace(/^./, (first) => first.toUpperCase());
+
+/** Orders web2 before web10. */
+export const { compare: naturally } = new Intl.Collator('en', { numeric: true });
 
 export const some = (names: readonly string[], most = 4): string =>
   names.slice(0, most).join(', ') + (names.length > most ? ` and ${whole.format(names.length - most)} more` : '');

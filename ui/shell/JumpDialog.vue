@@ -6,6 +6,7 @@ import FormDialog from '../components/FormDialog.vue';
 import { withQuery } from '../lib/api.js';
 import { serviceLink } from '../lib/links.js';
 import { useLive } from '../lib/live.js';
+import { may } from '../lib/session.js';
 import { MINUTE } from '../lib/time.js';
 import { destinations } from './navigation.js';
 
@@ -22,7 +23,9 @@ const servers = useLive<Page<ServerRow>>(
 
 const matches = computed(() =>
   [
-    ...destinations.map(({ label, to, key }) => ({ label, to, note: `g ${key}` })),
+    ...destinations
+      .filter(({ role }) => !role || may(role))
+      .map(({ label, to, key }) => ({ label, to, note: `g ${key}` })),
     ...(services.data?.items ?? []).map(({ name }) => ({ label: name, to: serviceLink(name), note: 'Service' })),
     ...(servers.data?.items ?? []).map(({ name, service }) => ({
       label: name,

@@ -1,38 +1,13 @@
 import { z } from 'zod';
 import type { Actor } from '../../../knowledge/model/actor.js';
-import { findingKinds, type Finding } from '../../../knowledge/model/finding.js';
-import { formatTime } from '../../../knowledge/model/format.js';
+import { findingKinds } from '../../../knowledge/model/finding.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
-import { duration } from '../../../knowledge/site/quantities.js';
 import { recordAudit } from '../../../knowledge/store/audit.js';
 import { atomically, type Database } from '../../../knowledge/store/database.js';
-import { getFinding, listFindings, markFinding, type StoredFinding } from '../../../knowledge/store/findings.js';
-import { idPrefix } from '../fields.js';
+import { getFinding, listFindings, markFinding } from '../../../knowledge/store/findings.js';
+import { comment, idPrefix, timeSpan } from '../fields.js';
 import { defineRoute, pageOf, pageQuery, timeParameter, type Page } from '../route.js';
-
-export interface FindingView extends Omit<Finding, 'time' | 'began'> {
-  readonly time: string;
-  readonly began?: string;
-  readonly opened: string;
-  readonly closed?: string;
-  readonly acknowledged_by?: string;
-  readonly silenced_until?: string;
-}
-
-const optionalTime = (time: number | undefined): string | undefined =>
-  time === undefined ? undefined : formatTime(time);
-
-export function findingView({ acknowledgedBy, silencedUntil, ...finding }: StoredFinding): FindingView {
-  return {
-    ...finding,
-    time: formatTime(finding.time),
-    began: optionalTime(finding.began),
-    opened: formatTime(finding.opened),
-    closed: optionalTime(finding.closed),
-    acknowledged_by: acknowledgedBy,
-    silenced_until: (silencedUntil ?? 0) > Date.now() ? optionalTime(silencedUntil) : undefined,
-  };
-}
+import { findingView, type FindingView } from '../views/finding.js';
 
 async function viewOf(db: Database, id: string): Promise<FindingView> {
   const finding = await getFinding(db, id);
@@ -61,8 +36,6 @@ function mark(
     return view;
   });
 }
-
-const comment = z.string().max(2000).optional();
 
 export const routes = [
   defineRoute({
@@ -105,7 +78,7 @@ export const routes = [
     path: '/api/v1/findings/:id/silence',
     role: 'operator',
     summary: 'Keep a finding from triggering operations for a time; "0" ends the silence',
-    body: z.strictObject({ for: duration, comment }),
+    body: z.strictObject({ for: timeSpan, comment }),
     handle: ({ context, actor, params, body }) =>
       mark(
         context.db,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { listFindings } from '../../../knowledge/store/findings.js';
-import { listPlans } from '../../../knowledge/store/plans.js';
+import { countPlansByState, listPlans } from '../../../knowledge/store/plans.js';
 import { storedShelf } from '../../../knowledge/store/shelves.js';
 import { readTelemetry, type ServiceTelemetry } from '../../../monitor/status.js';
 import { defineRoute, timeParameter } from '../route.js';
@@ -38,12 +38,12 @@ export const routes = [
       const [health, findings, plans, controls] = await Promise.all([
         readHealth(context),
         listFindings(context.db, { state: 'open' }),
-        listPlans(context.db, { states: ['awaiting-approval'] }),
+        countPlansByState(context.db),
         storedShelf(context.db, 'controls').all(),
       ]);
       return {
         openFindings: findings.length,
-        awaitingApproval: plans.length,
+        awaitingApproval: plans.get('awaiting-approval') ?? 0,
         frozen: [...controls.values()].some(
           (control) => control.kind === 'freeze' && !control.service && (control.until ?? Infinity) > Date.now(),
         ),
@@ -55,7 +55,7 @@ export const routes = [
     method: 'get',
     path: '/api/v1/overview',
     role: 'viewer',
-    summary: 'The services, least headroom first',
+    summary: 'The services, least headroom first, and the most urgent findings',
     async handle({ context }) {
       const [picture, open] = await Promise.all([readPicture(context), listFindings(context.db, { state: 'open' })]);
       return overview(picture, open);

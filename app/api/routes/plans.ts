@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import type { Finding } from '../../../knowledge/model/finding.js';
 import { planStates } from '../../../knowledge/model/plan.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
+import { listFindings } from '../../../knowledge/store/findings.js';
 import { getPlan, listPlans, readProgress } from '../../../knowledge/store/plans.js';
+import { operationsFor } from '../../../plan/planner/triggers.js';
 import { unstarted } from '../../../workflows/loop/proposals.js';
 import type { AppContext } from '../../context.js';
 import { comment, idPrefix, timeSpan } from '../fields.js';
@@ -133,10 +136,15 @@ export const routes = [
     summary: 'What an operation would do now; nothing is stored or changed',
     body: z.strictObject({
       parameters,
-      finding: z.string().optional().meta({ description: "a finding's id; one is supposed otherwise" }),
+      finding: z
+        .string()
+        .optional()
+        .meta({ description: "a finding's id; otherwise the latest open one that it answers, or else a supposed one" }),
     }),
     async handle({ context, params, body }): Promise<RunResult> {
-      const decision = await context.operations.commands.dryRun(params.name, body);
+      const isAnswered = (open: Finding): boolean => operationsFor(context.site(), open).includes(params.name);
+      const finding = body.finding ?? (await listFindings(context.db, { state: 'open' })).find(isAnswered)?.id;
+      const decision = await context.operations.commands.dryRun(params.name, { ...body, finding });
       if (decision.kind === 'nothing') return { plan: null, reasons: decision.reasons };
       return { plan: planView(unstarted(decision), []), reasons: decision.plan.reasons };
     },

@@ -26,14 +26,10 @@ export const routes = [
       from: timeParameter.prefault('now-15m'),
       to: timeParameter.prefault('now'),
     }),
-    handle({ context, body, response }) {
+    handle(call) {
+      const { context, body } = call;
       if (body.from >= body.to) throw new UserError('The range is empty; "from" must come before "to".');
-      return previews.run(
-        context,
-        'preview',
-        { ...body, capacity: capacityQueries(context.site()) },
-        () => !response.closed,
-      );
+      return previews.run(call, 'preview', { ...body, capacity: capacityQueries(context.site()) });
     },
   }),
 ];

@@ -32,11 +32,6 @@ function pastSpan(query: { from?: number; to?: number }, days: number): { from: 
   return { from, to };
 }
 
-const isOpen =
-  ({ response }: Pick<Call, 'response'>) =>
-  (): boolean =>
-    !response.closed;
-
 function download({ response }: Pick<Call, 'response'>, file: string, text: string): undefined {
   response.attachment(file).send(text);
 }
@@ -49,13 +44,8 @@ export const routes = [
     summary: 'Replays stored load, the last two weeks by default, through the live policy and its baselines',
     query: whatIf.omit({ cost_change: true }).extend({ ...span, policy: z.enum(policyNames).optional(), format }),
     async handle(call) {
-      const { context, params, query } = call;
-      const result = await replays.run(
-        context,
-        'backtest',
-        { ...query, ...params, ...pastSpan(query, 14) },
-        isOpen(call),
-      );
+      const { params, query } = call;
+      const result = await replays.run(call, 'backtest', { ...query, ...params, ...pastSpan(query, 14) });
       if (query.format === 'json') return result;
       return download(
         call,
@@ -73,13 +63,12 @@ export const routes = [
       .pick({ growth: true, cost_change: true })
       .extend({ ...span, service: z.string().optional(), lose: z.string().optional(), format }),
     async handle(call) {
-      const { context, query } = call;
-      const review = await replays.run(
-        context,
-        'review',
-        { ...query, costChange: query.cost_change, ...pastSpan(query, 366) },
-        isOpen(call),
-      );
+      const { query } = call;
+      const review = await replays.run(call, 'review', {
+        ...query,
+        costChange: query.cost_change,
+        ...pastSpan(query, 366),
+      });
       if (query.format === 'json') return review;
       return download(
         call,
@@ -96,7 +85,7 @@ export const routes = [
     query: z.object(span),
     handle(call) {
       const { from = Date.now(), to = from + 30 * DAY_MS } = call.query;
-      return energy.run(call.context, 'projection', { from, to }, isOpen(call));
+      return energy.run(call, 'projection', { from, to });
     },
   }),
   defineRoute({
@@ -105,6 +94,6 @@ export const routes = [
     role: 'viewer',
     summary: 'The energy that was really saved, over the last 30 days by default',
     query: z.object(span),
-    handle: (call) => energy.run(call.context, 'ledger', pastSpan(call.query, 30), isOpen(call)),
+    handle: (call) => energy.run(call, 'ledger', pastSpan(call.query, 30)),
   }),
 ];

@@ -47,7 +47,11 @@ export const routes = [
       if (!request.is('application/json')) throw new UserError('Send the token as application/json.');
       const token = await context.access.findToken(body.token);
       if (!token) throw new UserError('That token is unknown, expired or revoked.', 'unauthenticated');
-      if (!hasRole(token, 'viewer')) throw new UserError('An ingest token can only send data.', 'forbidden');
+      if (!hasRole(token, 'viewer'))
+        throw new UserError(
+          `That token is for programs: ${token.roles.join(' and ')} cannot use the console.`,
+          'forbidden',
+        );
       const session = { actor: { name: token.name, roles: token.roles }, tokenHash: token.hash };
       return viewOf(context, await context.access.signIn(response, session));
     },

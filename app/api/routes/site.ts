@@ -7,6 +7,7 @@ import { siteJsonSchema } from '../../../plan/json-schema.js';
 import { starters } from '../../../plan/starters.js';
 import { firings } from '../../../plan/timers/firings.js';
 import { wholeSitePart } from '../../../workflows/loop/site.js';
+import { comment } from '../fields.js';
 import { defineRoute, timeParameter } from '../route.js';
 import { operationViews, ruleViews } from '../views/operations.js';
 import { packed } from '../views/packed.js';
@@ -68,7 +69,7 @@ export const routes = [
     path: '/api/v1/site/file',
     role: 'admin',
     summary: 'Save a file and reload the site; 409 if the file has changed since the given revision',
-    body: z.strictObject({ ...edit, revision: z.string(), reason: z.string().max(2000).optional() }),
+    body: z.strictObject({ ...edit, revision: z.string(), reason: comment }),
     async handle({ context, actor, body: { file, text, revision, reason } }) {
       const { root, revision: inForce } = context.site().source;
       // Reloading from a folder that has fallen behind would undo what was changed through other nodes.

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { roles, type Role } from '../../../knowledge/model/actor.js';
 import { formatTime } from '../../../knowledge/model/format.js';
+import { DAY_MS } from '../../../knowledge/model/time.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { positiveDuration } from '../../../knowledge/site/quantities.js';
 import { recordAudit } from '../../../knowledge/store/audit.js';
@@ -36,6 +37,8 @@ const viewOf = (token: Token): TokenView => ({
   expires: token.expires === null ? null : formatTime(token.expires),
 });
 
+const LONGEST_LIFE_MS = 3660 * DAY_MS;
+
 const tokenName = z
   .string()
   .regex(/^\w[\w.@-]{0,63}$/, 'use up to 64 letters, digits and _ . @ -')
@@ -60,7 +63,9 @@ export const routes = [
     body: z.strictObject({
       name: tokenName,
       roles: z.array(z.enum(roles)).min(1),
-      expires_in: positiveDuration.optional(),
+      expires_in: positiveDuration
+        .refine((ms) => ms <= LONGEST_LIFE_MS, 'give ten years at most, or none for a token that never expires')
+        .optional(),
     }),
     async handle({ context, actor, body, response }): Promise<NewTokenView> {
       const token = newSecret();

@@ -31,12 +31,12 @@ export async function marksOf(
   const marks: SeriesMark[] = [
     ...findings
       .filter(({ affected }) => concerns(affected))
-      .map(({ id, opened, closed = to, summary }) => ({
+      .map(({ id, opened, closed, summary }) => ({
         type: 'finding' as const,
         id,
         time: formatTime(opened),
-        until: formatTime(closed),
-        text: summary,
+        until: formatTime(closed ?? to),
+        text: closed === undefined ? summary : `Closed: ${summary}`,
       })),
     ...plans
       .filter(({ plan }) => concerns(plan.steps.flatMap(({ servers }) => servers)))

@@ -53,6 +53,8 @@ const picture = {
 };
 const leak = (runs_out) => ({
   id: runs_out,
+  time: now,
+  opened: now,
   kind: 'leak',
   service: 'cart',
   resource: 'memory',
@@ -75,6 +77,12 @@ test('services are ranked by headroom, counting a large server for more, and sta
     { name: 'quiet', headroom: null, load: null, data: 'stale' },
     { name: 'archive', headroom: null, data: 'none' },
   ]);
+});
+
+test('an old leak is among the worst findings, however many lesser ones have opened since', () => {
+  const later = (kind, length) => Array.from({ length }, (_, id) => ({ ...leak(null), id: `${kind}${id}`, kind }));
+  const { worst, openFindings } = overview(picture, [...later('surplus', 2), ...later('message', 300), leak('old')]);
+  expect([openFindings, ...worst.map(({ id }) => id)]).toEqual([303, 'old', 'message0', 'message1', 'message2']);
 });
 
 test.each([

@@ -1,6 +1,8 @@
 import { bottleneckOf } from '../../../analyze/capacity/sizing.js';
 import { capacityOf } from '../../../knowledge/cms/reserve.js';
 import type { Finding, FindingKind, Resource } from '../../../knowledge/model/finding.js';
+import type { StoredFinding } from '../../../knowledge/store/findings.js';
+import { findingView, type FindingView } from './finding.js';
 import { capacityPerServer, isRecent, ratio, type Picture, type SiteService } from './picture.js';
 
 export interface ServiceSummary {
@@ -26,7 +28,21 @@ export interface ServiceSummary {
 export interface Overview {
   /** Least headroom first. */
   readonly services: readonly ServiceSummary[];
+  readonly openFindings: number;
+  /** The most urgent of the open findings; among equals, those of the service with the least headroom. */
+  readonly worst: readonly FindingView[];
 }
+
+const MOST_OF_THE_WORST = 4;
+/** What runs short comes before the other faults, and waste after them. */
+const urgencies: Partial<Record<FindingKind, number>> = {
+  shortage: 1,
+  exhaustion: 1,
+  leak: 1,
+  surplus: -1,
+  overdesign: -1,
+};
+const urgencyOf = ({ kind }: Finding): number => urgencies[kind] ?? 0;
 
 function firstToRunOut(findings: readonly Finding[]): { time: string; resource?: Resource } | undefined {
   return findings
@@ -66,11 +82,16 @@ export function summarize(picture: Picture, service: SiteService, open: readonly
 // Headroom is at most 1. A service that should report and does not comes before one that never does.
 const rankOf = ({ headroom, data }: ServiceSummary): number => headroom ?? (data === 'none' ? 3 : 2);
 
-export function overview(picture: Picture, open: readonly Finding[]): Overview {
+/** `open` holds the open findings, newest first. */
+export function overview(picture: Picture, open: readonly StoredFinding[]): Overview {
   const byService = new Map(Array.from(picture.site.services.keys(), (name) => [name, [] as Finding[]]));
   for (const finding of open) byService.get(finding.service ?? '')?.push(finding);
   const services = Array.from(picture.site.services.values(), (service) =>
     summarize(picture, service, byService.get(service.name)!),
   );
-  return { services: services.sort((a, b) => rankOf(a) - rankOf(b)) };
+  services.sort((a, b) => rankOf(a) - rankOf(b));
+  const places = new Map(services.map(({ name }, place) => [name, place]));
+  const placeOf = ({ service = '' }: Finding): number => places.get(service) ?? places.size;
+  const worst = open.toSorted((a, b) => urgencyOf(b) - urgencyOf(a) || placeOf(a) - placeOf(b));
+  return { services, openFindings: open.length, worst: worst.slice(0, MOST_OF_THE_WORST).map(findingView) };
 }

@@ -10,7 +10,7 @@ import PanelCard from '../../components/PanelCard.vue';
 import TimeStamp from '../../components/TimeStamp.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
 import { apiUrl, withQuery } from '../../lib/api.js';
-import { findingLink, planLink } from '../../lib/links.js';
+import { findingLink, incidentLink, planLink } from '../../lib/links.js';
 import { useLive } from '../../lib/live.js';
 import { useParameter } from '../../lib/url-state.js';
 
@@ -23,6 +23,7 @@ const audit = useLive<Page<AuditView>>(() => withQuery('/audit', { ...filter.val
 
 function linkOf(entry: AuditView): string | undefined {
   if (/^(plan|step)\./.test(entry.action)) return planLink(entry.subject);
+  if (entry.action === 'incident.marked') return incidentLink(entry.subject);
   return entry.action.startsWith('finding.') ? findingLink(entry.subject) : undefined;
 }
 </script>

@@ -11,7 +11,7 @@ import { useLive } from '../../lib/live.js';
 import { words } from '../../lib/quantities.js';
 import { needs } from '../../lib/session.js';
 import ControlDialog from './ControlDialog.vue';
-import { describe, settable } from './kinds.js';
+import { describe, listed, settable } from './kinds.js';
 
 const controls = useLive<Page<ControlView>>('/controls');
 const setting = ref<keyof typeof settable>();
@@ -35,7 +35,7 @@ const tones = { breaker: 'bad', freeze: 'warn', hold: 'info', maintenance: 'info
         >Headroom acts as the site’s operations say.</EmptyState
       >
       <ul v-else class="rows">
-        <li v-for="control in data.items" :key="`${control.kind} ${control.subject}`" class="row">
+        <li v-for="control in listed(data.items)" :key="`${control.kind} ${control.subject}`" class="row">
           <div class="entry">
             <span class="headline">{{ describe(control).text }}{{ control.reason ? `: ${control.reason}` : '' }}</span>
             <div class="row muted small">

@@ -1,6 +1,6 @@
 import type { ControlView } from '../../../app/api/types.js';
 import { path, post, request, withQuery } from '../../lib/api.js';
-import { count } from '../../lib/quantities.js';
+import { count, naturally, some } from '../../lib/quantities.js';
 
 export const settable = {
   freeze: {
@@ -20,8 +20,28 @@ export const settable = {
   },
 };
 
+/** One entry of the list: a control, or the maintenance of many servers that were taken together. */
+export type Listed = ControlView & { readonly together?: readonly string[] };
+
+const MOST_APART = 8;
+
+export function listed(controls: readonly ControlView[]): Listed[] {
+  const groups = Map.groupBy(controls, (control) =>
+    control.kind === 'maintenance'
+      ? JSON.stringify([control.by, control.since, control.until, control.reason])
+      : control,
+  );
+  return [...groups.values()].flatMap((group): Listed[] =>
+    group.length > MOST_APART
+      ? [{ ...group[0]!, together: group.map(({ subject }) => subject).sort(naturally) }]
+      : group,
+  );
+}
+
+export const endMaintenance = (servers: readonly string[]): Promise<unknown> => post('/maintenance/end', { servers });
+
 /** A control as a sentence, and the way to end it. */
-export function describe(control: ControlView): { text: string; verb: string; end(): Promise<unknown> } {
+export function describe(control: Listed): { text: string; verb: string; end(): Promise<unknown> } {
   const { service } = { service: undefined, ...control };
   switch (control.kind) {
     case 'freeze':
@@ -38,9 +58,9 @@ export function describe(control: ControlView): { text: string; verb: string; en
       };
     case 'maintenance':
       return {
-        text: `${control.server} is in maintenance`,
+        text: control.together ? `${some(control.together)} are in maintenance` : `${control.server} is in maintenance`,
         verb: 'Give back',
-        end: () => post('/maintenance/end', { servers: [control.server] }),
+        end: () => endMaintenance(control.together ?? [control.server]),
       };
     case 'breaker':
       return {

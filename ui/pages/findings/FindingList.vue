@@ -2,10 +2,11 @@
 import type { FindingView } from '../../../app/api/types.js';
 import TimeStamp from '../../components/TimeStamp.vue';
 import { findingLink, serviceLink } from '../../lib/links.js';
-import { sentences, words } from '../../lib/quantities.js';
+import { words } from '../../lib/quantities.js';
 import { causes, findingTones } from '../../lib/tones.js';
 import FindingActions from './FindingActions.vue';
 import FindingMarks from './FindingMarks.vue';
+import { wordingOf } from './wording.js';
 
 defineProps<{ findings: readonly FindingView[]; actions?: boolean }>();
 </script>
@@ -14,11 +15,9 @@ defineProps<{ findings: readonly FindingView[]; actions?: boolean }>();
   <ul class="rows">
     <li v-for="finding in findings" :key="finding.id" class="row">
       <div class="entry">
-        <RouterLink class="headline clamped" :to="findingLink(finding.id)">{{
-          sentences(finding.summary).first
-        }}</RouterLink>
-        <p v-if="actions && sentences(finding.summary).rest" class="muted small clamped">
-          {{ sentences(finding.summary).rest }}
+        <RouterLink class="headline clamped" :to="findingLink(finding.id)">{{ wordingOf(finding).first }}</RouterLink>
+        <p v-if="actions && wordingOf(finding).rest" class="muted small clamped">
+          {{ wordingOf(finding).rest }}
         </p>
         <div class="row muted small">
           <span class="badge" :data-tone="finding.closed ? 'plain' : findingTones[finding.kind]">{{

@@ -7,7 +7,7 @@ import PanelCard from '../../components/PanelCard.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
 import { path, withQuery } from '../../lib/api.js';
 import { useLive } from '../../lib/live.js';
-import { some, words } from '../../lib/quantities.js';
+import { some } from '../../lib/quantities.js';
 import { causes, findingTones, resources } from '../../lib/tones.js';
 import MarkButton from '../incidents/MarkButton.vue';
 import ResemblancePanel from '../incidents/ResemblancePanel.vue';
@@ -16,15 +16,11 @@ import { evidenceOf } from './evidence.js';
 import EvidenceChart from './EvidenceChart.vue';
 import FindingActions from './FindingActions.vue';
 import FindingMarks from './FindingMarks.vue';
+import { titleOf, wordingOf } from './wording.js';
 
 const props = defineProps<{ id: string }>();
 const finding = useLive<FindingView>(path`/findings/${props.id}`);
 const plans = useLive<Page<PlanListing>>(withQuery('/plans', { finding: props.id, limit: 20 }));
-
-function titleOf({ kind, server, service, source }: FindingView): string {
-  const subject = kind === 'resemblance' ? service : (server ?? source ?? service);
-  return subject ? `${words(kind)} on ${subject}` : words(kind);
-}
 
 function particularsOf({
   kind,
@@ -74,9 +70,14 @@ function particularsOf({
     <div class="with-aside">
       <div class="stack">
         <PanelCard title="What was found">
-          <p>{{ data.summary }}</p>
+          <p>
+            <strong>{{ wordingOf(data).first }}</strong> {{ wordingOf(data).rest }}
+          </p>
           <p v-if="data.cause" class="muted">
-            <strong>{{ causes[data.cause].label }}.</strong> {{ causes[data.cause].meaning }}
+            <template v-if="data.closed">The cause was {{ causes[data.cause].label.toLowerCase() }}.</template>
+            <template v-else
+              ><strong>{{ causes[data.cause].label }}.</strong> {{ causes[data.cause].meaning }}</template
+            >
           </p>
         </PanelCard>
         <ResemblancePanel v-if="data.kind === 'resemblance'" :finding="data.id" />
@@ -90,6 +91,7 @@ function particularsOf({
         <PanelCard title="Plans that answer it" flush>
           <WhenLoaded v-slot="{ data: { items } }" :live="plans">
             <PlanList v-if="items.length > 0" :plans="items" />
+            <EmptyState v-else-if="data.closed" title="No plan answered this finding" icon="plans" />
             <EmptyState v-else title="No plan answers this finding" icon="plans">
               An <RouterLink to="/operations">operation</RouterLink> whose event matches it would propose one.
             </EmptyState>
@@ -98,7 +100,7 @@ function particularsOf({
       </div>
       <div class="stack">
         <PanelCard title="Particulars"><FactList :facts="particularsOf(data)" /></PanelCard>
-        <PanelCard v-if="Object.keys(data.evidence).length > 0" title="Evidence"
+        <PanelCard v-if="Object.keys(data.evidence).length > 0" :title="data.closed ? 'Last evidence' : 'Evidence'"
           ><FactList :facts="evidenceOf(data)"
         /></PanelCard>
       </div>

@@ -5,7 +5,7 @@ import { duration } from '../../lib/time.js';
 const spanOfSeconds: Formatter = (count) => duration(count * 1000);
 
 /** A finding's evidence, with units where the name and the resource give them. A user's query names its own columns. */
-export function evidenceOf({ kind, resource, evidence }: FindingView): object {
+export function evidenceOf({ kind, resource, evidence, closed }: FindingView): object {
   if (kind === 'query' || kind === 'message') return evidence;
   const ofResource = resource === 'memory' ? bytes : resource === 'cpu' ? percent : undefined;
   const formats: Record<string, Formatter | undefined> = {
@@ -24,10 +24,14 @@ export function evidenceOf({ kind, resource, evidence }: FindingView): object {
     seconds_left: spanOfSeconds,
   };
   const renamed: Record<string, string> = { bytes_per_hour: 'growth_an_hour', seconds_left: 'time_left' };
+  // What a finding foresaw no longer holds once it has closed.
+  const isShown = ([name]: [string, unknown]): boolean => !closed || !/^(runs_out|seconds_left)/.test(name);
   return Object.fromEntries(
-    Object.entries(evidence).map(([name, value]) => [
-      renamed[name] ?? name,
-      typeof value === 'number' ? (formats[name]?.(value) ?? value) : value,
-    ]),
+    Object.entries(evidence)
+      .filter(isShown)
+      .map(([name, value]) => [
+        renamed[name] ?? name,
+        typeof value === 'number' ? (formats[name]?.(value) ?? value) : value,
+      ]),
   );
 }

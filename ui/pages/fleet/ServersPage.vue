@@ -7,6 +7,7 @@ import ListPager from '../../components/ListPager.vue';
 import PanelCard from '../../components/PanelCard.vue';
 import ServiceSelect from '../../components/ServiceSelect.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
+import { useAction } from '../../lib/action.js';
 import { withQuery } from '../../lib/api.js';
 import { serviceLink } from '../../lib/links.js';
 import { useLive } from '../../lib/live.js';
@@ -15,6 +16,7 @@ import { may } from '../../lib/session.js';
 import { conditions } from '../../lib/tones.js';
 import { useParameter } from '../../lib/url-state.js';
 import ControlDialog from '../controls/ControlDialog.vue';
+import { endMaintenance } from '../controls/kinds.js';
 import FleetHeader from './FleetHeader.vue';
 
 const search = useParameter('search');
@@ -32,6 +34,7 @@ const servers = useLive<CountedPage<ServerRow>>(() =>
     limit: 25,
   }),
 );
+const action = useAction();
 const taking = ref<string>();
 const figures = { transactions: 'Transactions', cpu: 'CPU', memory: 'Memory', cost: 'Cost / design' };
 </script>
@@ -98,10 +101,13 @@ const figures = { transactions: 'Transactions', cpu: 'CPU', memory: 'Memory', co
             </td>
             <td class="number wide-only">
               <button
-                v-if="may('operator') && server.condition !== 'maintenance'"
+                v-if="may('operator') && server.condition === 'maintenance'"
                 class="button compact quiet"
-                @click="taking = server.name"
+                @click="action.run(() => endMaintenance([server.name]), 'It is back with Headroom.')"
               >
+                Give back
+              </button>
+              <button v-else-if="may('operator')" class="button compact quiet" @click="taking = server.name">
                 Maintenance…
               </button>
             </td>

@@ -5,7 +5,7 @@ import PageHeader from '../../components/PageHeader.vue';
 import PanelCard from '../../components/PanelCard.vue';
 import TimeStamp from '../../components/TimeStamp.vue';
 import WhenLoaded from '../../components/WhenLoaded.vue';
-import { path } from '../../lib/api.js';
+import { incidentLink } from '../../lib/links.js';
 import { useLive } from '../../lib/live.js';
 import IncidentRemedy from './IncidentRemedy.vue';
 import MarkButton from './MarkButton.vue';
@@ -25,7 +25,7 @@ const incidents = useLive<Page<IncidentView>>('/incidents');
       <ul v-else class="rows">
         <li v-for="incident in data.items" :key="incident.id" class="row">
           <div class="entry">
-            <RouterLink class="headline" :to="path`/incidents/${incident.id}`">{{ incident.title }}</RouterLink>
+            <RouterLink class="headline" :to="incidentLink(incident.id)">{{ incident.title }}</RouterLink>
             <div class="row muted small">
               <span>{{ incident.server }} of {{ incident.service }}</span>
               <TimeStamp :time="incident.time" />

@@ -4,7 +4,8 @@ import { useRouter } from 'vue-router';
 import type { IncidentView } from '../../../app/api/types.js';
 import DurationSelect from '../../components/DurationSelect.vue';
 import FormDialog from '../../components/FormDialog.vue';
-import { path, post } from '../../lib/api.js';
+import { post } from '../../lib/api.js';
+import { incidentLink } from '../../lib/links.js';
 import { needs } from '../../lib/session.js';
 import { fromField, iso, toField } from '../../lib/time.js';
 
@@ -21,7 +22,7 @@ async function mark(): Promise<void> {
   const { time, plan, ...rest } = form.value!;
   const marking = { ...rest, service: props.service, time: iso(fromField(time)), plan: plan.trim() || undefined };
   const { id } = await post<IncidentView>('/incidents', marking);
-  await router.push(path`/incidents/${id}`);
+  await router.push(incidentLink(id));
 }
 </script>
 

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { computed } from 'vue';
-import type { FindingView, Overview, Page, PlanListing } from '../../../app/api/types.js';
+import type { Overview, Page, PlanListing } from '../../../app/api/types.js';
 import HeatMap from '../../charts/HeatMap.vue';
 import EmptyState from '../../components/EmptyState.vue';
 import PageHeader from '../../components/PageHeader.vue';
@@ -10,7 +10,7 @@ import WhenLoaded from '../../components/WhenLoaded.vue';
 import { serviceLink } from '../../lib/links.js';
 import { useLive } from '../../lib/live.js';
 import { count, NOTHING, number, share, shown } from '../../lib/quantities.js';
-import { findingTones, headroomTone } from '../../lib/tones.js';
+import { headroomTone } from '../../lib/tones.js';
 import FindingList from '../findings/FindingList.vue';
 import PlanList from '../plans/PlanList.vue';
 import EnergyTile from './EnergyTile.vue';
@@ -20,11 +20,9 @@ import ServiceRanking from './ServiceRanking.vue';
 const MOST_LISTED = 4;
 /** So few leave room on the page for charts. */
 const FEW_SERVICES = 3;
-const urgency = ['bad', 'warn', 'info'];
 
 const overview = useLive<Overview>('/overview', 2000);
 const plans = useLive<Page<PlanListing>>('/plans?state=awaiting-approval,running&limit=50', 2000);
-const findings = useLive<Page<FindingView>>('/findings?state=open', 2000);
 
 const services = computed(() => overview.data?.services ?? []);
 const tightest = computed(() => services.value.find(({ headroom }) => headroom !== null));
@@ -34,8 +32,7 @@ const total = (field: 'serving' | 'servers'): string =>
 const inState = (wanted: PlanListing['state']): PlanListing[] =>
   plans.data?.items.filter(({ state }) => state === wanted) ?? [];
 const openPlans = computed(() => [...inState('awaiting-approval'), ...inState('running')]);
-const rankOf = ({ kind }: FindingView): number => urgency.indexOf(findingTones[kind]);
-const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf(a) - rankOf(b)) ?? []);
+const moreFindings = computed(() => (overview.data ? overview.data.openFindings - overview.data.worst.length : 0));
 </script>
 
 <template>
@@ -67,13 +64,11 @@ const worstFirst = computed(() => findings.data?.items.toSorted((a, b) => rankOf
     <PanelCard title="What is wrong" flush>
       <template #tools
         ><RouterLink class="small" to="/findings">{{
-          worstFirst.length > MOST_LISTED
-            ? `${worstFirst.length - MOST_LISTED}${findings.data?.next ? '+' : ''} more`
-            : 'All findings'
+          moreFindings > 0 ? `${number(moreFindings)} more` : 'All findings'
         }}</RouterLink></template
       >
-      <WhenLoaded :live="findings">
-        <FindingList v-if="worstFirst.length > 0" :findings="worstFirst.slice(0, MOST_LISTED)" />
+      <WhenLoaded v-slot="{ data }" :live="overview">
+        <FindingList v-if="data.worst.length > 0" :findings="data.worst" />
         <EmptyState
           v-else-if="unseen > 0"
           :title="`No finding is open, but there are no fresh data for ${count(unseen, 'service')}`"

@@ -1,18 +1,21 @@
 <script setup lang="ts">
-import { computed, ref } from 'vue';
+import { computed } from 'vue';
 import type { ServiceSummary } from '../../../app/api/types.js';
 import { now } from '../../lib/clock.js';
 import { serviceLink } from '../../lib/links.js';
 import { compact, NOTHING, number, share, shown, words } from '../../lib/quantities.js';
 import { timeLeft } from '../../lib/time.js';
 import { findingTones, headroomTone, resources } from '../../lib/tones.js';
+import { useParameter } from '../../lib/url-state.js';
 
 const FIRST = 10;
 const props = defineProps<{ services: readonly ServiceSummary[] }>();
-const showsAll = ref(false);
+const extent = useParameter('services');
 // A service with a finding is never folded away, however much headroom it has.
 const listed = computed(() =>
-  props.services.filter((service, rank) => showsAll.value || rank < FIRST || Object.keys(service.findings).length > 0),
+  props.services.filter(
+    (service, rank) => extent.value === 'all' || rank < FIRST || Object.keys(service.findings).length > 0,
+  ),
 );
 </script>
 
@@ -59,7 +62,9 @@ const listed = computed(() =>
         </td>
         <td class="wide-only">{{ service.bottleneck ? resources[service.bottleneck] : NOTHING }}</td>
         <td class="wide-only nowrap">
-          <strong v-if="service.runsOut" class="toned" data-tone="bad">{{ timeLeft(service.runsOut, now) }}</strong>
+          <strong v-if="service.runsOut" class="toned" data-tone="bad">{{
+            Date.parse(service.runsOut) > now ? timeLeft(service.runsOut, now) : 'None'
+          }}</strong>
           <span v-else class="muted">{{ NOTHING }}</span>
         </td>
         <td>
@@ -79,7 +84,7 @@ const listed = computed(() =>
       </tr>
       <tr v-if="listed.length < services.length">
         <td colspan="7">
-          <button class="button compact" @click="showsAll = true">
+          <button class="button compact" @click="extent = 'all'">
             Show all {{ number(services.length) }} services
           </button>
         </td>
@@ -94,7 +99,7 @@ const listed = computed(() =>
 }
 .meter {
   display: grid;
-  grid-template-columns: minmax(40px, 1fr) 104px;
+  grid-template-columns: minmax(40px, 1fr) 116px;
   gap: 10px;
   align-items: center;
 }

@@ -26,9 +26,12 @@ function gistOf({ cause, impact }: PlanListing): string {
         <p v-if="plan.state === 'awaiting-approval' && gistOf(plan)" class="muted small">{{ gistOf(plan) }}</p>
         <div class="row muted small">
           <span class="badge" :data-tone="planTones[plan.state]">{{ words(plan.state) }}</span>
-          <span class="name">{{ some(plan.services, 3) }}</span>
+          <span v-if="plan.services.length > 0" class="name">{{ some(plan.services, 3) }}</span>
           <span>{{ plan.operation }}</span>
-          <span v-if="plan.state === 'awaiting-approval'">Expires <TimeStamp :time="plan.approval.expiresAt" /></span>
+          <span v-if="plan.state === 'awaiting-approval'"
+            >{{ plan.approval.onTimeout === 'approve' ? 'Approves itself' : 'Expires' }}
+            <TimeStamp :time="plan.approval.expiresAt"
+          /></span>
           <span v-else>Made <TimeStamp :time="plan.createdAt" /></span>
         </div>
       </div>

@@ -1,9 +1,10 @@
 <script setup lang="ts">
+import { computed } from 'vue';
 import type { PreviewOutput } from '../../../app/api/types.js';
 import EmptyState from '../../components/EmptyState.vue';
 import PanelCard from '../../components/PanelCard.vue';
 import TimeStamp from '../../components/TimeStamp.vue';
-import { bytes, count } from '../../lib/quantities.js';
+import { bytes, count, naturally } from '../../lib/quantities.js';
 
 const props = defineProps<{ output: PreviewOutput }>();
 const exact = new Intl.NumberFormat('en', {
@@ -12,15 +13,21 @@ const exact = new Intl.NumberFormat('en', {
   roundingPriority: 'morePrecision',
 } as Intl.NumberFormatOptions);
 const isNumber = (index: number): boolean => ['integer', 'double'].includes(props.output.columns[index]!.type);
+// A relation's rows have no order, and would jump about from one run to the next.
+const rows = computed(() =>
+  props.output.yields === 'relation'
+    ? props.output.rows.toSorted(([a], [b]) => (isNumber(0) ? Number(a) - Number(b) : naturally(String(a), String(b))))
+    : props.output.rows,
+);
 
-function describe({ yields, rows, total }: PreviewOutput): string {
-  const size = rows.length < total ? `${rows.length} of ${count(total, 'row')}` : count(total, 'row');
+function describe({ yields, rows: { length }, total }: PreviewOutput): string {
+  const size = length < total ? `${length} of ${count(total, 'row')}` : count(total, 'row');
   return yields === 'relation' ? `${size}, as it stands now` : `${size}, newest first`;
 }
 </script>
 
 <template>
-  <PanelCard :title="output.name" :about="describe(output)" flush>
+  <PanelCard :title="output.name" :about="describe(output)" class="output" flush>
     <template #tools
       ><span class="muted small" :title="`Its bound: ${output.memoryBound}`"
         >{{ bytes(output.memoryBytes) }} of memory</span
@@ -38,7 +45,7 @@ function describe({ yields, rows, total }: PreviewOutput): string {
         </tr>
       </thead>
       <tbody>
-        <tr v-for="(cells, row) in output.rows" :key="row">
+        <tr v-for="(cells, row) in rows" :key="row">
           <td v-for="(cell, index) in cells" :key="index" :class="{ number: isNumber(index) }">
             <span v-if="cell === null" class="muted">null</span>
             <TimeStamp v-else-if="output.columns[index]!.type === 'timestamp'" :time="String(cell)" exact />
@@ -51,6 +58,14 @@ function describe({ yields, rows, total }: PreviewOutput): string {
 </template>
 
 <style scoped>
+.output > :deep(.body) {
+  max-height: 440px;
+}
+th {
+  position: sticky;
+  top: 0;
+  background: var(--surface);
+}
 td {
   padding-block: 6px;
 }

@@ -34,6 +34,11 @@ const series = useSeries(() => ({ service: props.name, server: server.value, fro
 const events = computed(() =>
   (series.data?.marks ?? []).slice(0, MOST_EVENTS).map((mark) => ({ ...mark, ...markOf(mark) })),
 );
+
+function outlookOf({ runsOut }: ServiceView): string {
+  if (!runsOut) return 'What limits a server first';
+  return Date.parse(runsOut) > now.value ? `Runs out in ${timeLeft(runsOut, now.value)}` : 'Due to run out now';
+}
 </script>
 
 <template>
@@ -51,7 +56,7 @@ const events = computed(() =>
         label="Headroom"
         :value="shown(data.headroom, share)"
         :tone="headroomTone(data)"
-        note="of the serving capacity is free"
+        :note="(data.headroom ?? 0) < 0 ? 'The load is above the capacity' : 'of the serving capacity is free'"
       />
       <StatTile
         label="Load"
@@ -68,7 +73,7 @@ const events = computed(() =>
         label="Bottleneck"
         :value="data.bottleneck ? resources[data.bottleneck] : NOTHING"
         :tone="data.runsOut ? 'bad' : undefined"
-        :note="data.runsOut ? `Runs out in ${timeLeft(data.runsOut, now)}` : 'What limits a server first'"
+        :note="outlookOf(data)"
       />
     </div>
     <ServiceStanding :service="data" />

@@ -1,5 +1,5 @@
 import type { SeriesMark, ServiceSeries } from '../../../app/api/types.js';
-import { hasData, type Chart, type Mark, type TimeAxis } from '../../charts/chart.js';
+import type { Chart, Mark, TimeAxis } from '../../charts/chart.js';
 import type { Hue } from '../../charts/palette.js';
 import { session } from '../../lib/api.js';
 import { findingLink, planLink } from '../../lib/links.js';
@@ -9,7 +9,7 @@ import { resources } from '../../lib/tones.js';
 export type CostResource = 'cpu' | 'memory';
 
 export const costFormats = { cpu: percent, memory: bytes };
-export const markHues: Record<SeriesMark['type'], Hue> = { finding: 'amber', plan: 'teal', deploy: 'violet' };
+const markHues: Record<SeriesMark['type'], Hue> = { finding: 'amber', plan: 'teal', deploy: 'violet' };
 
 export function markOf({ type, id, time, until, text }: SeriesMark): Mark {
   const to = id === undefined ? undefined : type === 'plan' ? planLink(id) : findingLink(id);
@@ -77,8 +77,9 @@ const measures = {
   latency: { title: 'Latency', format: seconds, hue: 'teal' },
   serving: { title: 'Servers serving', format: compact, hue: 'blue' },
 } as const;
+export type Measure = keyof typeof measures;
 
-export function measureChart({ columns, server }: ServiceSeries, measure: keyof typeof measures): Chart {
+export function measureChart({ columns, server }: ServiceSeries, measure: Measure): Chart {
   const { title, format, hue } = measures[measure];
   const label = server ?? (measure === 'users' || measure === 'serving' ? 'Total' : 'Mean of the servers');
   return {
@@ -87,9 +88,3 @@ export function measureChart({ columns, server }: ServiceSeries, measure: keyof 
     lines: [{ label, values: columns[measure], hue, look: measure === 'serving' ? 'steps' : 'area' }],
   };
 }
-
-/** Those that not every service measures. */
-export const furtherCharts = (series: ServiceSeries): Chart[] =>
-  (['users', 'latency', 'serving'] as const)
-    .filter((measure) => hasData(series.columns[measure]))
-    .map((measure) => measureChart(series, measure));
