@@ -32,17 +32,17 @@ export interface DetailedPicture extends Picture {
 export type SiteService = NonNullable<ReturnType<WholeSite['services']['get']>>;
 export type Condition = 'serving' | 'standby' | 'off' | 'silent' | 'maintenance';
 
-const SHARED_FOR_MS = 1000;
+const FIGURES_SHARED_FOR_MS = 1000;
 /** The analysis saves its figures some seconds after it has them. */
 const SAVING_DELAY_MS = 20_000;
 
-/** Every open console asks every few seconds, so requests that come close together share one reading. */
-function shared<Value>(read: (context: AppContext, now: number) => Promise<Value>) {
+/** Every open console asks every few seconds, so requests share a reading that is under way, or `keptMs` old. */
+function shared<Value>(keptMs: number, read: (context: AppContext) => Promise<Value>): typeof read {
   const latest = new WeakMap<WholeSite, { readonly value: Promise<Value>; until: number }>();
   return (context: AppContext): Promise<Value> => {
     const held = latest.get(context.site());
     if (held && performance.now() < held.until) return held.value;
-    const value = read(context, Date.now()).finally(() => (reading.until = performance.now() + SHARED_FOR_MS));
+    const value = read(context).finally(() => (reading.until = performance.now() + keptMs));
     const reading = { value, until: Infinity };
     latest.set(context.site(), reading);
     return value;
@@ -51,8 +51,9 @@ function shared<Value>(read: (context: AppContext, now: number) => Promise<Value
 
 const copies = new WeakMap<WholeSite, CmsCopy>();
 
-export const readPicture = shared(async (context, now): Promise<Picture> => {
-  const [{ db }, site] = [context, context.site()];
+/** Read afresh, so that a page shows at once what a person has just done. */
+export const readPicture = shared(0, async (context): Promise<Picture> => {
+  const [{ db }, site, now] = [context, context.site(), Date.now()];
   const cms = copies.get(site) ?? copies.set(site, new CmsCopy()).get(site)!;
   const records = {
     statesSince: (revision: number) => serverStatesSince(db, revision),
@@ -63,7 +64,7 @@ export const readPicture = shared(async (context, now): Promise<Picture> => {
   return { now, delayMs, site, fleet, changes: cms.changes, needs };
 });
 
-const readStatuses = shared(({ db }) => readServerStatuses(db));
+const readStatuses = shared(FIGURES_SHARED_FOR_MS, ({ db }) => readServerStatuses(db));
 
 export async function readDetailedPicture(context: AppContext): Promise<DetailedPicture> {
   const [picture, statuses] = await Promise.all([readPicture(context), readStatuses(context)]);
