@@ -1,4 +1,5 @@
 import { formatDuration, formatNumber } from '../../../knowledge/model/format.js';
+import { remembering } from '../../cql/functions/scalar.js';
 import { outlookOf, type Forecaster } from './forecaster.js';
 import { nextCount } from './server-count.js';
 
@@ -24,6 +25,9 @@ const PLAIN_MARGIN = 0.2;
 /** A load this many times what was allowed for is met without waiting for more samples. */
 export const FLASH_CROWD = 1.25;
 
+// A back-test words the same boot time for every minute of a year.
+const bootText = remembering(formatDuration);
+
 export const serversFor = (load: number, capacityPerServer: number): number =>
   Math.ceil(load / capacityPerServer - 1e-9) + 0;
 
@@ -40,7 +44,7 @@ export function forecastEstimate(
   // The count comes from the whole distribution, so the peak is the part of the band that the last server covers.
   const carried = count * capacityPerServer;
   const peak = Math.min(carried, Math.max(band.high, carried - capacityPerServer / 2));
-  const reason = `A load of ${formatNumber(expected)} is expected in ${formatDuration(bootMs)}, and meeting the objective takes room for ${formatNumber(peak)}.`;
+  const reason = `A load of ${formatNumber(expected)} is expected in ${bootText(bootMs)}, and meeting the objective takes room for ${formatNumber(peak)}.`;
   return { count, peak, band, isForecast: true, reason };
 }
 
