@@ -7,6 +7,8 @@ import { Held, type ValueHolder } from './held.js';
 interface Pairs {
   readonly chunks: number[][];
   size: number;
+  /** For `increase`: the sum of the values that a lower one follows. */
+  readonly lost: Expansion;
 }
 
 export type SortedResult = 'first' | 'last' | 'quantile' | 'rank' | 'increase' | 'array';
@@ -19,7 +21,8 @@ export interface SortedOptions {
   readonly keepsOne: boolean;
 }
 
-const CHUNK_LENGTH = 512;
+/** A change moves the rest of its chunk, and a quantile walks over the chunks, so both grow as the root of the size. */
+const longestChunk = (size: number): number => Math.max(512, 4 * Math.sqrt(size));
 
 /** Values in order of a key, for rows that leave in any order, and for quantiles. */
 export class Sorted extends Held<Pairs> implements ValueHolder {
@@ -31,6 +34,7 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
   }
 
   add(slot: number, value: number, key: number): void {
+    if (this.ignores(value)) return;
     const pairs = this.stateOf(slot);
     const { chunks } = pairs;
     if (this.options.keepsOne && pairs.size === 1) {
@@ -46,14 +50,18 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
     for (let at = chunk.length - 1; at >= place + 2; at--) chunk[at] = chunk[at - 2]!;
     chunk[place] = key;
     chunk[place + 1] = value;
-    if (chunk.length > CHUNK_LENGTH) chunks.splice(index + 1, 0, chunk.splice(CHUNK_LENGTH / 2));
+    if (this.options.result === 'increase') countResets(pairs, index, place, 1);
+    if (chunk.length > longestChunk(pairs.size)) chunks.splice(index + 1, 0, chunk.splice(2 * (chunk.length >> 2)));
   }
 
   remove(slot: number, value: number, key: number): void {
+    if (this.ignores(value)) return;
     const pairs = this.states[slot]!;
     const index = this.chunkFor(pairs.chunks, key, value);
     const chunk = pairs.chunks[index]!;
-    for (let at = this.placeIn(chunk, key, value); at < chunk.length - 2; at++) chunk[at] = chunk[at + 2]!;
+    const place = this.placeIn(chunk, key, value);
+    if (this.options.result === 'increase') countResets(pairs, index, place, -1);
+    for (let at = place; at < chunk.length - 2; at++) chunk[at] = chunk[at + 2]!;
     chunk.pop();
     chunk.pop();
     if (chunk.length === 0) pairs.chunks.splice(index, 1);
@@ -61,7 +69,7 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
   }
 
   result(slot: number, fraction: number): number {
-    const { chunks, size } = this.stateOf(slot);
+    const { chunks, size, lost } = this.stateOf(slot);
     if (size === 0) return NaN;
     switch (this.options.result) {
       case 'first':
@@ -79,12 +87,12 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
       case 'array':
         return this.dictionary.code(arrayText(chunks.flat().filter((_, at) => at % 2 === 1)));
       case 'increase':
-        return increaseOf(chunks.flat().filter((value, at) => at % 2 === 1 && Number.isFinite(value)));
+        return size < 2 ? NaN : chunks.at(-1)!.at(-1)! - chunks[0]![1]! + rounded(lost);
     }
   }
 
   protected create(): Pairs {
-    return { chunks: [], size: 0 };
+    return { chunks: [], size: 0, lost: [] };
   }
 
   protected sizeOf({ size }: Pairs): number {
@@ -94,6 +102,10 @@ export class Sorted extends Held<Pairs> implements ValueHolder {
   protected override textsOf({ chunks }: Pairs): Iterable<number> {
     const { isKeyText, isValueText } = this.options;
     return isKeyText || isValueText ? chunks.flat().filter((_, at) => (at % 2 === 0 ? isKeyText : isValueText)) : [];
+  }
+
+  private ignores(value: number): boolean {
+    return this.options.result === 'increase' && !Number.isFinite(value);
   }
 
   /** Whether the pair at `at` comes before the given one. */
@@ -133,8 +145,13 @@ function valueAt(chunks: readonly number[][], rank: number): number {
   return chunks[index]![at]!;
 }
 
-function increaseOf(values: readonly number[]): number {
-  const lost: Expansion = [];
-  for (let i = 1; i < values.length; i++) if (values[i]! < values[i - 1]!) addExactly(lost, values[i - 1]!);
-  return values.length < 2 ? NaN : values.at(-1)! - values[0]! + rounded(lost);
+/** Books the resets that a pair makes or hides by standing between its neighbours: `sign` is 1 as it comes, -1 as it goes. */
+function countResets({ chunks, lost }: Pairs, index: number, place: number, sign: number): void {
+  const chunk = chunks[index]!;
+  const before = (place > 0 ? chunk[place - 1] : chunks[index - 1]?.at(-1)) ?? NaN;
+  const value = chunk[place + 1]!;
+  const after = (place + 2 < chunk.length ? chunk[place + 3] : chunks[index + 1]?.[1]) ?? NaN;
+  if (after < before) addExactly(lost, -sign * before);
+  if (value < before) addExactly(lost, sign * before);
+  if (after < value) addExactly(lost, sign * value);
 }

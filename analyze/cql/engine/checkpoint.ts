@@ -7,7 +7,7 @@ import type { RestoreReport } from '../types.js';
 import type { Catalog, Entry } from './catalog.js';
 
 /** It changes whenever the layout of any state does. */
-const FORMAT = 4;
+const FORMAT = 5;
 const MAGIC = Buffer.from('headroom-cql\n');
 const HEAD_BYTES = MAGIC.length + 4;
 

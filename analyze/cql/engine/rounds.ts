@@ -10,7 +10,9 @@ import { StreamSource } from './stream-source.js';
 import { TableSource } from './table-source.js';
 
 /** A round takes about this many rows of each stream, so that what passes between operators stays in cache. */
-const ROUND_ROWS = 2048;
+const ROUND_ROWS = 8192;
+/** Budgets are settled between rounds, so with one the rounds are shorter. */
+const BUDGETED_ROUND_ROWS = 2048;
 
 const cpuMs = (): number => {
   const { user, system } = process.cpuUsage();
@@ -24,6 +26,7 @@ export class Rounds {
   private tables: TableSource[] = [];
   private running: Account[] = [];
   private users = new Map<Operator, Account[]>();
+  private roundRows = ROUND_ROWS;
   private filters: FilterOrder[] = [];
   private readonly filterOrders = new WeakMap<object, FilterOrder>();
 
@@ -52,6 +55,7 @@ export class Rounds {
       for (const { rows } of ports) rows.maxBytes = Math.max(options.budget?.bytes ?? Infinity, 1 << 20);
     }
     this.running = accounts.filter(({ entry }) => !entry.suspension);
+    this.roundRows = this.running.some(({ entry }) => entry.options.budget) ? BUDGETED_ROUND_ROWS : ROUND_ROWS;
     this.filters = graph.operators.flatMap((operator) =>
       operator.inputs.filter(FilterOrder.suits).map((input) => {
         if (!this.filterOrders.has(input)) this.filterOrders.set(input, new FilterOrder(operator, input));
@@ -81,7 +85,7 @@ export class Rounds {
   /** Where a round that starts at `from` should end, on the way to `target`. */
   endOfRound(from: number, target: number): number {
     let until = target;
-    for (const { backlog } of this.streams) until = Math.min(until, backlog.timeOfRow(ROUND_ROWS));
+    for (const { backlog } of this.streams) until = Math.min(until, backlog.timeOfRow(this.roundRows));
     for (const operator of this.catalog.graph.operators)
       if (operator.horizon) until = Math.min(until, operator.horizon(from));
     return until;

@@ -130,6 +130,10 @@ export class TableSource extends SimpleOperator {
       columns.map((column) => `${column}=${data[at + column]}`).join();
     const patterns = new Set(named.map((columns, row) => keyOf(values, row * width, columns)));
     const shapes = [...new Map(named.map((columns) => [columns.join(), columns])).values()];
-    bag.removeWhere((data, at) => shapes.some((columns) => patterns.has(keyOf(data, at, columns))));
+    // Most rows of the table have none of the values, and are passed over without making their keys.
+    const given = new Set(values);
+    bag.removeWhere((data, at) =>
+      shapes.some((columns) => given.has(data[at + columns[0]!]!) && patterns.has(keyOf(data, at, columns))),
+    );
   }
 }

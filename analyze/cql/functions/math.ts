@@ -22,6 +22,8 @@ function shifted(x: number, places: number): number {
   return Number(`${mantissa}e${Number(exponent) + places}`);
 }
 
+const POWERS_OF_TEN = Array.from({ length: 16 }, (_, places) => Number(`1e${places}`));
+
 const toDigits = (whole: (magnitude: number) => number): ScalarFunction => ({
   parameters: ['number', 'number'],
   arity: [1, 2],
@@ -29,6 +31,10 @@ const toDigits = (whole: (magnitude: number) => number): ScalarFunction => ({
   apply(x: number, digits: number = 0) {
     const places = Math.trunc(digits);
     if (places === 0) return Math.sign(x) * whole(Math.abs(x)) + 0;
+    // Plain arithmetic is right unless the digits to drop are close to none or to a half.
+    const scaled = Math.abs(x) * POWERS_OF_TEN[places]!;
+    if (scaled < 1e9 && Math.abs(2 * scaled - Math.round(2 * scaled)) > 1e-4)
+      return (Math.sign(x) * whole(scaled)) / POWERS_OF_TEN[places]! + 0;
     const magnitude = shifted(Math.abs(x), places);
     return magnitude < 2 ** 53 ? Math.sign(x) * shifted(whole(magnitude), -places) + 0 : x;
   },

@@ -4,6 +4,9 @@ import { luxon } from './libraries.js';
 import { remembering, type ScalarFunction, type ScalarFunctions } from './scalar.js';
 
 const MINUTE_MS = 60_000;
+/** Every zone's hours begin on a quarter of an hour. */
+const QUARTER_MS = 15 * MINUTE_MS;
+const DAY_MS = 1440 * MINUTE_MS;
 const UNITS = ['second', 'minute', 'hour', 'day', 'week', 'month', 'quarter', 'year'];
 
 const isZone = remembering((zone: string) => zone === 'UTC' || luxon().IANAZone.isValidZone(zone));
@@ -19,16 +22,19 @@ const offsets = remembering(
   64,
 );
 
-const offsetAt = (time: number, zone: string): number =>
-  zone === 'UTC' ? 0 : offsets(zone)(Math.floor(time / MINUTE_MS));
+function offsetAt(time: number, zone: string): number {
+  if (zone === 'UTC') return 0;
+  const [ofMinute, day] = [offsets(zone), Math.floor(time / DAY_MS)];
+  const atMidnight = ofMinute(1440 * day);
+  return atMidnight === ofMinute(1440 * (day + 1)) ? atMidnight : ofMinute(Math.floor(time / MINUTE_MS));
+}
 
 /** The first instant after `time` at which a new day's clock has reached the given minute. */
 export function nextDaily(time: number, minuteOfDay: number, zone: string): number {
-  const dayMs = 1440 * MINUTE_MS;
-  for (let day = Math.floor((time + offsetAt(time, zone)) / dayMs); ; day++) {
-    const local = day * dayMs + minuteOfDay * MINUTE_MS;
+  for (let day = Math.floor((time + offsetAt(time, zone)) / DAY_MS); ; day++) {
+    const local = day * DAY_MS + minuteOfDay * MINUTE_MS;
     // Of a repeated local time this finds the first; of a skipped one, the end of the gap.
-    let instant = local - Math.max(offsetAt(local - dayMs, zone), offsetAt(local + dayMs, zone));
+    let instant = local - Math.max(offsetAt(local - DAY_MS, zone), offsetAt(local + DAY_MS, zone));
     while (instant + offsetAt(instant, zone) < local) instant += MINUTE_MS;
     if (!(instant <= time)) return instant;
   }
@@ -46,9 +52,9 @@ const dayOfWeek = part((local) => local.getUTCDay());
 
 const truncations = remembering(
   (unitAndZone: string) =>
-    remembering((minute: number) => {
+    remembering((quarter: number) => {
       const [unit, zone] = unitAndZone.split(' ');
-      return inZone(minute * MINUTE_MS, zone!)
+      return inZone(quarter * QUARTER_MS, zone!)
         .startOf(unit as DateTimeUnit)
         .toMillis();
     }),
@@ -87,7 +93,8 @@ export const timeFunctions: ScalarFunctions = {
       const unit = given.toLowerCase();
       if (!UNITS.includes(unit) || !isZone(zone)) return null;
       if (unit === 'second') return Math.floor(time / 1000) * 1000;
-      return truncations(`${unit} ${zone}`)(Math.floor(time / MINUTE_MS));
+      if (unit === 'minute') return Math.floor(time / MINUTE_MS) * MINUTE_MS;
+      return truncations(`${unit} ${zone}`)(Math.floor(time / QUARTER_MS));
     },
     check(index, text: string) {
       if (index === 2) return zoneFault(text);

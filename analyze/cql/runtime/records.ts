@@ -94,6 +94,9 @@ export function sameValues(a: Float64Array, aAt: number, b: Float64Array, bAt: n
   return true;
 }
 
+/** A table whose buckets still fit the cache is kept sparse, so that a look-up seldom meets another key. */
+const CACHED_BUCKETS = 16_384;
+
 interface SavedKeyed extends SavedPool {
   readonly hashes: Int32Array;
   readonly touched: Int32Array;
@@ -179,7 +182,7 @@ export class Keyed extends Pool {
     super.grow();
     this.hashes = resized(this.hashes, this.capacity);
     this.touched = resized(this.touched, this.capacity);
-    this.shift = Math.clz32(2 * this.capacity - 1);
+    this.shift = Math.clz32(Math.max(2 * this.capacity, Math.min(8 * this.capacity, CACHED_BUCKETS)) - 1);
     this.buckets = new Int32Array(2 ** (32 - this.shift));
     for (let slot = 0; slot < this.end; slot++) if (this.hashes[slot] !== 0) this.place(slot);
   }

@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { engineWith, faultOf, readings, watch } from './run.fixture.js';
 
 const many = (count, row) => Array.from({ length: count }, (_, t) => ({ t, k: 'a', v: t, ...row?.(t) }));
@@ -151,6 +151,13 @@ describe('a budget', () => {
   });
 
   test('sheds instead, when asked, and says how much', () => {
+    // Each reading of the clocks takes a millisecond, however coarse the machine's own are.
+    let ms = 0;
+    const clocks = [
+      vi.spyOn(performance, 'now').mockImplementation(() => ++ms),
+      vi.spyOn(process, 'cpuUsage').mockImplementation(() => ({ user: 1000 * ++ms, system: 0 })),
+    ];
+    onTestFinished(() => clocks.forEach((clock) => clock.mockRestore()));
     const { engine, suspended } = overrun('SELECT COUNT(*) AS n FROM s', {
       budget: { cpuShare: 1e-9, burstMs: 1e-6 },
       shed: true,

@@ -186,6 +186,12 @@ test.each([
   ['ROUND(T_CDF(v, 1e15), 6) + T_CDF(EXP(1000 * v), 3)', 1.99379],
   ['COALESCE(CAST(1e300 * v AS INT), CAST(1e300 * v AS TIMESTAMP), SPLIT_PART(k, k, v / 4)::INT)', null],
   ["RIGHT(k, v / 4) || REGEXP_REPLACE(k, '(.)-', '$1$1')", 'Webb01😀'],
+  ["DATE_TRUNC('hour', t, 'Asia/Kathmandu') - DATE_TRUNC('minute', t)", 0],
+  ["HOUR(t + 83 DAYS + 4 HOURS, 'Europe/Berlin') * 10 + HOUR(t + 83 DAYS + 5 HOURS, 'Europe/Berlin')", 13],
+  [
+    "CONCAT(ROUND(v / 3, 2), ' ', TRUNC(-v / 1.5, 3), ' ', TRUNC(v * 0.116, 2), ' ', ROUND(50 * v, -1))",
+    '0.83 -1.666 0.29 130',
+  ],
   ['(v > NULL OR v > 1) AND (v > NULL AND v < 1) IS FALSE AND (NOT v = NULL) IS NULL', true],
 ])('%s', (expression, expected) => {
   const engine = engineWith({ q: `SELECT ${expression} AS x FROM s` });
@@ -217,6 +223,18 @@ test.each([
   engine.push('s', parseInput('1 a 1; 2 a 2; 3 b 3'));
   engine.advance(3);
   expect(Object.fromEntries(engine.rows('q').map(({ k, x }) => [k, x]))).toEqual({ a: withRows, z: without });
+});
+
+test('INCREASE by a key follows rows that come and go anywhere in a large window', () => {
+  const rows = Array.from({ length: 2500 }, (_, t) => ({ t, k: `${(t * 7919) % 2503}`, v: (t * t) % 101 }));
+  const engine = engineWith({ q: 'SELECT INCREASE(v, k::INT) AS x FROM s [ROWS 900]' });
+  engine.push('s', rows);
+  for (let now = 99; now < rows.length; now += 300) {
+    engine.advance(now);
+    const held = rows.slice(Math.max(0, now - 899), now + 1).sort((a, b) => a.k - b.k);
+    const x = held.slice(1).reduce((sum, { v }, index) => sum + (v < held[index].v ? v : v - held[index].v), 0);
+    expect(engine.rows('q')).toEqual([{ x }]);
+  }
 });
 
 test('a property in another case is found, though the first row lacks it', () => {
