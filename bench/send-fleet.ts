@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parcelOf } from '../monitor/agent/spool.js';
 import type { HeadroomProcess } from './headroom-process.js';
 import { healthySample, INTERVAL_MS, serverName } from './healthy-fleet.js';
 
@@ -17,12 +18,13 @@ export async function sendFleet(
     if (early > 0) await sleep(early);
     const time = Date.now();
     const first = (sent % requests) * batchSize;
-    const lines = Array.from({ length: Math.min(batchSize, servers - first) }, (_, offset) =>
-      JSON.stringify({ time, server: serverName(first + offset), ...healthySample(time) }),
-    );
-    const delivery: Promise<unknown> = headroom
-      .deliver('samples', lines.join('\n'), `${first}-${time}`)
-      .then(() => inFlight.delete(delivery));
+    const rows = Array.from({ length: Math.min(batchSize, servers - first) }, (_, offset) => ({
+      time,
+      server: serverName(first + offset),
+      ...healthySample(time),
+    }));
+    const { stream, body, name } = parcelOf('samples', rows);
+    const delivery: Promise<unknown> = headroom.deliver(stream, body, name).then(() => inFlight.delete(delivery));
     inFlight.add(delivery);
   }
   await Promise.all(inFlight);

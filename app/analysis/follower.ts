@@ -7,7 +7,7 @@ import { messageOf } from '../../knowledge/model/user-error.js';
 import { readCheckpoint, saveCheckpoint } from '../../knowledge/store/checkpoints.js';
 import { moveCursor, readCursor, readerName } from '../../knowledge/store/cursors.js';
 import { atomically, exclusively, type Database } from '../../knowledge/store/database.js';
-import { listFindings } from '../../knowledge/store/findings.js';
+import { readOpenFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
 import { takeMovedFindings } from '../cluster/moved-findings.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth, type SetAside } from './health.js';
@@ -118,7 +118,7 @@ export class Follower<P extends Processor> {
     for (const record of page) {
       if (pending.muted && record.position > this.stored) {
         pending.muted = false;
-        pending.reconcile(await this.storedFindings(), timeline.state.watermark);
+        pending.reconcile(await readOpenFindings(this.deps.db, this.reader), timeline.state.watermark);
       }
       this.deps.working(record.position);
       if (timeline.wantsProcessor) await this.rebuildAt(record.position);
@@ -217,11 +217,6 @@ export class Follower<P extends Processor> {
     return { ...timeliness, received, skewed: [...timeliness.skewed.values()], setAside: this.setAside };
   }
 
-  private async storedFindings(): Promise<Finding[]> {
-    const stored = await listFindings(this.deps.db, { state: 'open', owner: this.reader });
-    return stored.map(({ opened, closed, acknowledgedBy, silencedUntil, ...finding }) => finding);
-  }
-
   /** A rebuild may take minutes, so it keeps saying that it is not stuck, and that it is why nothing is found. */
   private async rebuildAt(position: number): Promise<void> {
     const { db, partition, working } = this.deps;
@@ -245,7 +240,7 @@ export class Follower<P extends Processor> {
     const { db, log, partition } = this.deps;
     const { watermark } = timeline.state;
     const moved = await takeMovedFindings(db, timeline.layout, kind.name, partition);
-    const stored = await this.storedFindings();
+    const stored = await readOpenFindings(this.deps.db, this.reader);
     const open = timeline.processor ? [...pending.open.values(), ...stored.filter(({ id }) => moved.has(id))] : stored;
     const wasMuted = pending.muted;
     pending.muted = true;

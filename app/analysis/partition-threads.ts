@@ -3,7 +3,7 @@ import type { SiteSource } from '../../knowledge/site/source.js';
 import { readCheckpoint, removeCheckpoint, saveCheckpoint } from '../../knowledge/store/checkpoints.js';
 import { moveCursor, readCursor, readerName, removeCursor } from '../../knowledge/store/cursors.js';
 import { atomically, openDatabase, type Database } from '../../knowledge/store/database.js';
-import { listFindings, recordFindings } from '../../knowledge/store/findings.js';
+import { readOpenFindings, recordFindings } from '../../knowledge/store/findings.js';
 import { removeSnapshot } from '../../knowledge/store/snapshots.js';
 import { ANALYSIS, SITE_QUERIES } from './health.js';
 import { hasOwnQueries } from './site-statements.js';
@@ -27,8 +27,8 @@ const queriesThread: SupervisedThread = {
 function retireQueries(store: Database, partition: number): Promise<void> {
   const reader = readerName(SITE_QUERIES, partition);
   return atomically(store, async (db) => {
-    const open = await listFindings(db, { state: 'open', owner: reader });
-    const events = open.map(({ opened, closed, acknowledgedBy, silencedUntil, ...finding }) => ({
+    const open = await readOpenFindings(db, reader);
+    const events = open.map((finding) => ({
       change: 'closed' as const,
       finding: { ...finding, state: 'closed' as const, time: Date.now() },
     }));

@@ -1,9 +1,11 @@
+import type { RequestListener } from 'node:http';
 import { promisify } from 'node:util';
-import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import express, { type NextFunction, type Request, type Response } from 'express';
 import type { z } from 'zod';
-import { hasRole, type Actor } from '../../knowledge/model/actor.js';
+import { hasRole, type Actor, type Role } from '../../knowledge/model/actor.js';
+import { inputStreams } from '../../knowledge/model/streams.js';
 import { UserError } from '../../knowledge/model/user-error.js';
-import { hasCsrfToken } from '../auth/access.js';
+import { hasCsrfToken, type Identity } from '../auth/access.js';
 import type { AppContext } from '../context.js';
 import { consoleFiles } from './console-files.js';
 import { newApplication } from './messages.js';
@@ -14,20 +16,15 @@ import { defineRoute, type Route } from './route.js';
 const nobody: Actor = { name: 'nobody', roles: [] };
 const readJson = promisify(express.json({ limit: '4mb', type: () => true }));
 
-async function admit(route: Route, request: Request, { access }: AppContext): Promise<Actor> {
-  if (route.role === 'anyone') return nobody;
-  const identity = await access.identify(request);
+function admit(role: Role | 'signed-in', request: Request, identity: Identity | undefined): Actor {
   if (!identity)
     throw new UserError('Send a valid token as "Authorization: Bearer TOKEN", or sign in.', 'unauthenticated');
   const { actor, csrfToken } = identity;
-  if (csrfToken && route.method !== 'get' && !hasCsrfToken(request, csrfToken)) {
+  if (csrfToken && !['GET', 'HEAD'].includes(request.method) && !hasCsrfToken(request, csrfToken)) {
     throw new UserError('The X-CSRF-Token header is missing or wrong; reload the page.', 'forbidden');
   }
-  if (route.role !== 'signed-in' && !hasRole(actor, route.role)) {
-    throw new UserError(
-      `This takes the ${route.role} role, and ${actor.name} has ${actor.roles.join(', ')}.`,
-      'forbidden',
-    );
+  if (role !== 'signed-in' && !hasRole(actor, role)) {
+    throw new UserError(`This takes the ${role} role, and ${actor.name} has ${actor.roles.join(', ')}.`, 'forbidden');
   }
   return actor;
 }
@@ -44,14 +41,32 @@ function parsed(schema: z.ZodType, value: unknown, what: string): unknown {
 }
 
 async function serve(route: Route, context: AppContext, request: Request, response: Response): Promise<void> {
-  const actor = await admit(route, request, context);
+  const actor = route.role === 'anyone' ? nobody : admit(route.role, request, await context.access.identify(request));
   const query = route.query && parsed(route.query, request.query, 'query');
   if (route.body) await readJson(request, response);
   const body = route.body && parsed(route.body, request.body ?? {}, 'body');
   const result = await route.handle({ context, actor, params: request.params, query, body, request, response });
   if (response.headersSent) return;
   if (result === undefined) response.status(response.statusCode === 200 ? 204 : response.statusCode).end();
-  else response.json(result);
+  else response.setHeader('Content-Type', 'application/json; charset=utf-8').end(JSON.stringify(result));
+}
+
+function fail({ logger }: AppContext, error: unknown, request: Request, response: Response): void {
+  const problem = problemOf(error);
+  if (!problem && !response.destroyed) logger.error({ err: error, path: request.path }, 'A request failed');
+  // A reply that has begun can only be cut short, so that it is not taken for a whole one.
+  if (response.headersSent) return void response.destroy();
+  sendProblem(response, problem?.status ?? 500, problem?.detail ?? 'Headroom failed to answer; its log has the cause.');
+}
+
+/** The addresses that agents and collectors post to. Express's router would be a fifth of such a request's work. */
+function intakeAddresses(routes: readonly Route[]): Map<string | undefined, { route: Route; name: string }> {
+  const intake = routes.filter(({ role, method }) => role === 'ingest' && method === 'post');
+  return new Map(
+    intake.flatMap((route) =>
+      Object.keys(inputStreams).map((name) => [route.path.replace(':name', name), { route, name }]),
+    ),
+  );
 }
 
 const safeHeaders = new Map([
@@ -61,7 +76,7 @@ const safeHeaders = new Map([
   ['Cache-Control', 'no-store'],
 ]);
 
-export function createApplication(context: AppContext, served: readonly Route[]): Express {
+export function createApplication(context: AppContext, served: readonly Route[]): RequestListener {
   const openApi = defineRoute({
     method: 'get',
     path: '/api/v1/openapi.json',
@@ -69,31 +84,31 @@ export function createApplication(context: AppContext, served: readonly Route[])
     summary: 'This description of the API',
     handle: () => openApiDocument(routes),
   });
-  // Express tries routes in turn, so those that take the most requests come first; then fixed paths before patterns.
-  const rank = ({ role, path }: Route): number => (role === 'ingest' ? 0 : 2) + Number(path.includes(':'));
-  const routes: Route[] = [...served, openApi].sort((a, b) => rank(a) - rank(b));
+  // Express tries routes in turn, so fixed paths come before patterns.
+  const routes: Route[] = [...served, openApi].sort(
+    (a, b) => Number(a.path.includes(':')) - Number(b.path.includes(':')),
+  );
 
   const application = newApplication().disable('x-powered-by').disable('etag');
-  application.use((_request, response, next) => {
-    response.setHeaders(safeHeaders);
-    next();
-  });
   for (const route of routes)
     application[route.method](route.path, (request, response) => serve(route, context, request, response));
   application.use(consoleFiles());
   application.use(({ method, path }, response) =>
     sendProblem(response, 404, `There is no ${method} ${path}; /api/v1/openapi.json lists the routes.`),
   );
-  application.use((error: unknown, request: Request, response: Response, _next: NextFunction) => {
-    const problem = problemOf(error);
-    if (!problem && !response.destroyed) context.logger.error({ err: error, path: request.path }, 'A request failed');
-    // A reply that has begun can only be cut short, so that it is not taken for a whole one.
-    if (response.headersSent) return void response.destroy();
-    sendProblem(
-      response,
-      problem?.status ?? 500,
-      problem?.detail ?? 'Headroom failed to answer; its log has the cause.',
-    );
-  });
-  return application;
+  application.use((error: unknown, request: Request, response: Response, _next: NextFunction) =>
+    fail(context, error, request, response),
+  );
+
+  const direct = intakeAddresses(routes);
+  return (message, reply) => {
+    const [request, response] = [message as Request, reply as Response];
+    response.setHeaders(safeHeaders);
+    const found = request.method === 'POST' && direct.get(request.url);
+    if (!found) return void application(request, response);
+    request.params = { name: found.name };
+    context.intake.beforeNextCommit(() => {
+      serve(found.route, context, request, response).catch((error: unknown) => fail(context, error, request, response));
+    });
+  };
 }

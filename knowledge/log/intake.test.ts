@@ -24,3 +24,17 @@ test('a full store refuses the batch and its key, and takes both once there is r
   expect(valuesIn(await readAll(log))).toHaveLength(5000);
   expect(intake.failure).toBeUndefined();
 });
+
+test('work that waits for a crowded commit joins it, and is never left waiting', async () => {
+  const { db } = await emptyStore();
+  const log = new SqlLog(db);
+  const intake = new Intake(log);
+  const send = (value) =>
+    new Promise((resolve) => intake.beforeNextCommit(() => resolve(intake.append('samples', samples(value)))));
+  const values = Array.from({ length: 30 }, (_, value) => value);
+  await Promise.all(values.slice(0, 20).map(send));
+  await Promise.all(values.slice(20).map(send));
+  await intake.drained();
+  const records = await readAll(log);
+  expect([valuesIn(records), records.length]).toEqual([values, 3]);
+});

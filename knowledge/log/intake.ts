@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import type { Batch } from '../../analyze/cql/batch.js';
 import { messageOf, UserError } from '../model/user-error.js';
@@ -32,9 +32,11 @@ interface Waiting extends Append {
 
 const MAX_KEY_LENGTH = 255;
 const MAX_WAITING_ROWS = 2_000_000;
-// With many senders, a short wait gathers more of them under one sync of the disk.
+// With many senders of few rows, a short wait gathers more of them under one sync of the disk.
 const CROWDED_GROUP = 8;
-const CROWDED_PAUSE_MS = 50;
+const FEW_ROWS = 100;
+const PAUSE_FOR_EACH_MS = 2;
+const LONGEST_PAUSE_MS = 100;
 
 const rowsIn = (entry: LogEntry): number => ('batch' in entry ? entry.batch.length : 0);
 
@@ -50,6 +52,8 @@ export class Intake {
   private waiting: Waiting[] = [];
   private waitingRows = 0;
   private committing: Promise<void> | undefined;
+  /** Set during a pause between commits. */
+  private deferred: (() => void)[] | undefined;
 
   constructor(
     private readonly log: StreamLog,
@@ -68,6 +72,12 @@ export class Intake {
 
   async record(entry: Exclude<LogEntry, { batch: Batch }>): Promise<void> {
     await this.enqueue({ entry });
+  }
+
+  /** Runs `prepare` in time for its rows to join the next commit. Many cost less together than each as it comes. */
+  beforeNextCommit(prepare: () => void): void {
+    if (this.deferred) this.deferred.push(prepare);
+    else prepare();
   }
 
   async drained(): Promise<void> {
@@ -112,10 +122,20 @@ export class Intake {
       const group = this.waiting;
       this.waiting = [];
       await this.commit(group);
+      const senders = group.length + this.waiting.length;
+      const isCrowded = senders >= CROWDED_GROUP && this.waitingRows < FEW_ROWS * senders;
       for (const { entry } of group) this.waitingRows -= rowsIn(entry);
-      if (group.length + this.waiting.length >= CROWDED_GROUP && this.waitingRows < 1000) await sleep(CROWDED_PAUSE_MS);
+      if (isCrowded) await this.pause(Math.min(PAUSE_FOR_EACH_MS * senders, LONGEST_PAUSE_MS));
     }
     this.committing = undefined;
+  }
+
+  private async pause(ms: number): Promise<void> {
+    const deferred: (() => void)[] = (this.deferred = []);
+    await sleep(ms);
+    this.deferred = undefined;
+    for (const prepare of deferred) prepare();
+    await nextTurn();
   }
 
   private async commit(group: readonly Waiting[]): Promise<void> {

@@ -113,6 +113,12 @@ export async function listFindings(db: Database, filter: FindingFilter = {}): Pr
   return (await (limit === undefined ? query : query.limit(limit)).execute()).map(fromRow);
 }
 
+/** A log reader's open findings, as it raised them. */
+export async function readOpenFindings(db: Database, owner: string): Promise<Finding[]> {
+  const stored = await listFindings(db, { state: 'open', owner });
+  return stored.map(({ opened, closed, acknowledgedBy, silencedUntil, ...finding }) => finding);
+}
+
 export async function getFinding(db: Database, id: string): Promise<StoredFinding | undefined> {
   const row = await tables(db).selectFrom('findings').selectAll().where('id', '=', id).executeTakeFirst();
   return row && fromRow(row);

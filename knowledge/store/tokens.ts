@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { Actor, Role } from '../model/actor.js';
 import { UserError } from '../model/user-error.js';
 import type { Database } from './database.js';
@@ -32,7 +32,7 @@ export interface Session {
 }
 
 export const newSecret = (): string => `hr_${randomBytes(24).toString('base64url')}`;
-export const hashSecret = (secret: string): string => createHash('sha256').update(secret).digest('hex');
+export const hashSecret = (secret: string): string => hash('sha256', secret);
 export const isUsable = (token: Token, now: number): boolean =>
   token.revoked === null && (token.expires ?? Infinity) > now;
 

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { InputStream } from '../../knowledge/model/streams.js';
@@ -19,7 +19,7 @@ let lastStamp = 0;
 
 export function parcelOf(stream: InputStream, rows: readonly object[]): Parcel {
   lastStamp = Math.max(lastStamp + 1, Date.now());
-  const name = `${String(lastStamp).padStart(15, '0')}-${randomUUID()}.${stream}`;
+  const name = `${String(lastStamp).padStart(15, '0')}-${randomBytes(9).toString('base64url')}.${stream}`;
   return { name, stream, body: rows.map((row) => `${JSON.stringify(row)}\n`).join('') };
 }
 

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
+import { re2 } from '../../analyze/cql/functions/libraries.js';
 import type { Where } from './settings.js';
 
 /** Label names are spelled as Prometheus spells them. */
@@ -11,10 +11,8 @@ export const plainName = (name: string): string => name.replace(/[^\w:]/g, '_');
 /** A counter is the same metric with or without `_total`. */
 export const metricKey = (name: string): string => plainName(name).replace(/_total$/, '');
 
-/** Users' patterns run in linear time. The engine is large, so it is loaded only when there is one. */
-export function compilePattern(pattern: string): RE2JS {
-  return (createRequire(import.meta.url)('re2js') as { RE2JS: typeof RE2JS }).RE2JS.compile(pattern);
-}
+/** Users' patterns run in linear time. */
+export const compilePattern = (pattern: string): RE2JS => re2().RE2JS.compile(pattern);
 
 /** As in PromQL, a missing label is empty and a pattern must match the whole value. */
 export function labelTest(where: Where): (labels: Labels) => boolean {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Intake } from '../../knowledge/log/intake.js';
 import type { Logger } from '../../knowledge/model/logger.js';
-import { messageOf, UserError } from '../../knowledge/model/user-error.js';
+import { messageOf } from '../../knowledge/model/user-error.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
 import type { ServerDirectory } from '../metrics/directory.js';

@@ -59,7 +59,7 @@ interface Requests {
 }
 
 /** The fields of OTLP that Headroom reads. The decoder skips the rest. */
-const { root } = protobuf.parse(`syntax = "proto3";
+export const { root: otlpTypes } = protobuf.parse(`syntax = "proto3";
   message AnyValue { oneof value { string string_value = 1; bool bool_value = 2; int64 int_value = 3;
     double double_value = 4; Values array_value = 5; Pairs kvlist_value = 6; } }
   message Values { repeated AnyValue values = 1; }
@@ -127,7 +127,7 @@ export function readOtlp<Kind extends keyof Requests, Result>(
 ): Result {
   try {
     if (isJson) checkJsonShape(bytes);
-    return read(isJson ? JSON.parse(bytes.toString()) : root.lookupType(kind).decode(new CountingReader(bytes)));
+    return read(isJson ? JSON.parse(bytes.toString()) : otlpTypes.lookupType(kind).decode(new CountingReader(bytes)));
   } catch (error) {
     if (error instanceof UserError) throw error;
     throw new UserError(
