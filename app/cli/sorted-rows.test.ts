@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { batchFromRows, rowsOf } from '../../analyze/cql/batch.js';
 import { SortedRows, stretchesOf } from './sorted-rows.js';
 
@@ -21,4 +21,13 @@ test('rows come back by time, and those of one time in the order in which they c
     }),
     { seed: 1, numRuns: 30 },
   );
+});
+
+test('a temporary folder that cannot be written is named', () => {
+  vi.stubEnv('TMPDIR', '/dev/null/tmp');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const sorted = new SortedRows('at', undefined, { run: 1, piece: 1 });
+  const batch = batchFromRows({ at: 'number' }, [{ at: 1 }]);
+  sorted.add(batch);
+  expect(() => sorted.add(batch)).toThrow(/in \/dev\/null\/tmp: .*set TMPDIR/);
 });

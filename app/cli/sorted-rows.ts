@@ -5,6 +5,7 @@ import { deserialize, serialize } from 'node:v8';
 import { concatBatches, sliceRows, type Batch } from '../../analyze/cql/batch.js';
 import { Recording } from '../../analyze/cql/history/recording.js';
 import { firstAtOrAfter } from '../../knowledge/history/arrange.js';
+import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 
 export interface Sizes {
   /** Rows sorted together. The first run stays in memory, and the others go to a temporary file. */
@@ -83,15 +84,20 @@ export class SortedRows {
   }
 
   private store(piece: Batch): () => Batch {
-    const file = (this.file ??= namelessFile());
     // Joining drops the run's strings that the piece does not use.
     const bytes = serialize(concatBatches([piece]));
     const [offset, length] = [this.fileBytes, bytes.length];
-    writeFileSync(file, bytes);
+    try {
+      writeFileSync((this.file ??= namelessFile()), bytes);
+    } catch (error) {
+      throw new UserError(
+        `Cannot sort the rows in ${tmpdir()}: ${messageOf(error)}; set TMPDIR to a folder with room.`,
+      );
+    }
     this.fileBytes += length;
     return () => {
       const stored = Buffer.allocUnsafe(length);
-      readSync(file, stored, 0, length, offset);
+      readSync(this.file!, stored, 0, length, offset);
       return deserialize(stored) as Batch;
     };
   }

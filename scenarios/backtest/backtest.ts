@@ -1,7 +1,7 @@
 import { formatCount, formatNumber, formatTime } from '../../knowledge/model/format.js';
 import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { rounded } from '../../plan/energy/bill.js';
-import { peakMinute } from './demand.js';
+import { DAY_MINUTES, peakMinute } from './demand.js';
 import { replayPolicy } from './policies.js';
 import { DEFAULT_TARGET, policyNames, type PolicyName } from './policy-names.js';
 import type { Replay } from './replay.js';
@@ -107,7 +107,7 @@ function notesOn(trial: Trial, peak: number, operations: readonly string[]): str
       `The peak of ${formatNumber(peak)} is above the ${formatNumber(most)} that all of ${service.name}'s servers can carry.`,
     missing > 0 &&
       `No load was recorded for ${formatCount(missing, 'minute')}; capacity was held then, and they are not scored.`,
-    demand.loads.length < 3 * 1440 &&
+    demand.loads.length < 3 * DAY_MINUTES &&
       'The forecast starts with no history, and is still learning for the first three days.',
     unrated > 0 &&
       unrated < machines.length &&

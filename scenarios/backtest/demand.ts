@@ -2,8 +2,9 @@ import { MINUTE_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { checkSpan } from '../../plan/energy/span.js';
 
+export const DAY_MINUTES = 1440;
 /** A row never stands for longer than this. */
-const LONGEST_ROW_MINUTES = 1440;
+const LONGEST_ROW_MINUTES = DAY_MINUTES;
 
 /** A service's load as recorded: in any order, at any spacing, and NaN where it is not known. */
 export interface LoadRows {

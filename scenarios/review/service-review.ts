@@ -14,9 +14,9 @@ import { formatCount, formatTime } from '../../knowledge/model/format.js';
 import { DAY_MS, MINUTE_MS } from '../../knowledge/model/time.js';
 import { rounded } from '../../plan/energy/bill.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
-import { peakMinute, type Demand } from '../backtest/demand.js';
-import { replayCounts } from '../backtest/replay.js';
-import { Trial, type WholeService } from '../backtest/trial.js';
+import { DAY_MINUTES, peakMinute, type Demand } from '../backtest/demand.js';
+import type { WholeService } from '../backtest/trial.js';
+import { yearlyCosts, type YearlyCosts } from './yearly-costs.js';
 
 export interface ReviewWhatIf {
   /** A year's growth as a share, in place of the measured trend. */
@@ -28,7 +28,7 @@ export interface ReviewWhatIf {
 }
 
 /** Loads are in transactions, and dates are UTC. */
-export interface ServiceReview {
+export interface ServiceReview extends YearlyCosts {
   readonly service: string;
   readonly peak: number;
   readonly peak_time: string;
@@ -49,11 +49,6 @@ export interface ServiceReview {
   readonly order_by: string | null;
   readonly servers_in_a_year: number | null;
   readonly servers_to_add: number | null;
-  /** At the last four weeks' load: with every server on, and with only those that each hour's peak needs. */
-  readonly yearly_kwh_always_on: number | null;
-  readonly yearly_cost_always_on: number | null;
-  readonly yearly_kwh_as_needed: number | null;
-  readonly yearly_cost_as_needed: number | null;
   /** How this forecast would have done in the past, so many weeks ahead. */
   readonly past_error: number | null;
   readonly past_in_range: number | null;
@@ -64,7 +59,6 @@ export interface ServiceReview {
   readonly forecast: readonly ({ readonly time: number } & PeakRange)[];
 }
 
-const DAY_MINUTES = 1440;
 const HORIZON_DAYS = 1096;
 
 /** Spans are counted back from the end, so that the last is whole. One with data in under half of it has no peak. */
@@ -114,40 +108,6 @@ function firstTimeAbove(
     if (growth(day / 7)[edge] > capacity) return end + day * DAY_MS;
   }
   return null;
-}
-
-function yearlyCosts(
-  site: WholeSite,
-  service: WholeService,
-  { start, loads }: Demand,
-  capacityPerServer: number | null,
-) {
-  const skipped = Math.max(
-    0,
-    loads.findIndex((load, minute) => load >= 0 && minute >= loads.length - 28 * DAY_MINUTES),
-  );
-  const recent = { start: start + skipped * MINUTE_MS, loads: loads.subarray(skipped) };
-  const hasServers = service.pool || new Fleet(site).serversOf(service.name).length > 0;
-  const trial =
-    capacityPerServer !== null && hasServers
-      ? new Trial(site, service.name, recent, capacityPerServer, { boot: 0 })
-      : undefined;
-  const yearly = (count: (minute: number, powered: number) => number): [number | null, number | null] => {
-    if (!trial) return [null, null];
-    const { bill } = replayCounts(trial, count(0, 0), (minute, { powered }) => count(minute + 1, powered));
-    const scale = (365.25 * DAY_MINUTES) / recent.loads.length;
-    return [bill.kwh > 0 ? Math.round(bill.kwh * scale) : null, bill.cost ? rounded(bill.cost * scale, 2) : null];
-  };
-  const neededIn = (from: number, to: number): number | undefined => {
-    const peak = recent.loads[peakMinute(recent.loads, from, to)]!;
-    return peak >= 0 ? trial!.wanted(Math.ceil(peak / capacityPerServer!)) : undefined;
-  };
-  const all = trial && (service.pool ? neededIn(0, Infinity)! : trial.machines.length);
-  const [yearly_kwh_always_on, yearly_cost_always_on] = yearly(() => all!);
-  const [yearly_kwh_as_needed, yearly_cost_as_needed] = yearly((minute, powered) =>
-    minute % 60 === 0 ? (neededIn(minute, minute + 60) ?? powered) : powered,
-  );
-  return { yearly_kwh_always_on, yearly_cost_always_on, yearly_kwh_as_needed, yearly_cost_as_needed };
 }
 
 const dateOf = (time: number | null): string | null => (time === null ? null : formatDay(Math.floor(time / DAY_MS)));
