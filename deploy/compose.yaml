@@ -4,7 +4,6 @@ name: headroom
 x-node: &node
   image: headroom
   pull_policy: never
-  build: { context: .., dockerfile: deploy/Dockerfile }
   restart: unless-stopped
   stop_grace_period: 30s
   environment:
@@ -22,6 +21,7 @@ x-node: &node
 services:
   api:
     <<: *node
+    build: { context: .., dockerfile: deploy/Dockerfile } # The other nodes use the same image.
     command: [up, /site, --role, api, --host, 0.0.0.0, --public-url, 'http://127.0.0.1:7700']
     ports: ['127.0.0.1:7700:7700']
 

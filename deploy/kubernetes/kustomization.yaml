@@ -2,5 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [api.yaml, analyzer.yaml, worker.yaml]
+patches:
+  - { path: node.yaml, target: { kind: Deployment } }
 images:
   - { name: headroom, newName: headroom, newTag: latest } # Where you pushed the image built from deploy/Dockerfile.

@@ -34,7 +34,7 @@ export class NatsLog implements StreamLog {
   static async open(db: Database, servers: string, installation: string): Promise<NatsLog> {
     const stream = await NatsStream.connect(servers, installation);
     try {
-      await stream.ensure(await highestPosition(db));
+      await stream.open(await highestPosition(db));
     } catch (error) {
       await stream.close();
       throw error;

@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { JetStreamApiCodes, JetStreamApiError, jetstreamManager, type JetStreamManager } from '@nats-io/jetstream';
 import { connect, credsAuthenticator, type ConnectionOptions, type NatsConnection } from '@nats-io/transport-node';
 import { messageOf, UserError } from '../model/user-error.js';
 
 const TIMEOUT_MS = 4000;
+const ELECTION_MS = 20_000;
 const MOST_FILLERS = 10_000;
 
 export interface NatsMessage {
@@ -65,6 +67,19 @@ export class NatsStream {
     return (this.connection.info?.max_payload ?? 0) - 1024;
   }
 
+  /** As `ensure`, and then waits until the stream takes messages: a replicated one must first elect a leader. */
+  async open(highest: number): Promise<void> {
+    for (const deadline = performance.now() + ELECTION_MS; ; await sleep(250)) {
+      try {
+        await this.ensure(highest);
+        return await this.fill(1);
+      } catch (cause) {
+        if (this.connection.info?.cluster && performance.now() < deadline) continue;
+        throw new UserError(`NATS cannot keep the stream ${this.name} (${messageOf(cause)}).`, 'unavailable', { cause });
+      }
+    }
+  }
+
   /** Makes the stream if it is missing, and moves it past positions that a server has lost but the store remembers. */
   async ensure(highest: number): Promise<void> {
     const { streams } = this.manager;
@@ -75,9 +90,7 @@ export class NatsStream {
     });
     if (state.last_seq >= highest) return;
     if (state.last_seq === 0) await streams.purge(this.name, { seq: highest + 1 });
-    const missing = Math.min(MOST_FILLERS, highest - (await streams.info(this.name)).state.last_seq);
-    await Promise.all(Array.from({ length: missing }, () => this.publish('filler', new Uint8Array())));
-    await streams.purge(this.name, { filter: this.subjectOf('filler') });
+    await this.fill(Math.min(MOST_FILLERS, highest - (await streams.info(this.name)).state.last_seq));
   }
 
   /** Gives the message's position. Calls that overlap keep their order. */
@@ -109,6 +122,12 @@ export class NatsStream {
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  /** Uses up that many positions. */
+  private async fill(length: number): Promise<void> {
+    await Promise.all(Array.from({ length }, () => this.publish('filler', new Uint8Array())));
+    await this.manager.streams.purge(this.name, { filter: this.subjectOf('filler') });
   }
 
   private subjectOf(partition: number | string): string {

@@ -36,7 +36,8 @@ function slotsWithin(quota: () => number): CustomSlotSupplier<ActivitySlotInfo> 
   return {
     type: 'custom',
     async reserveSlot(_context, signal) {
-      while (reserved >= quota()) await sleep(ROOM_POLL_MS, undefined, { signal });
+      // The SDK logs any other error than the signal's own.
+      for (; reserved >= quota(); await sleep(ROOM_POLL_MS)) signal.throwIfAborted();
       reserved++;
       return {};
     },
