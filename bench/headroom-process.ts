@@ -10,6 +10,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../execute/free-port.js';
 import { builtFile } from '../knowledge/model/built-file.js';
 
+// Each folder and each process is cleared up by a listener of its own.
+process.setMaxListeners(0);
+
 /** A folder that is removed when the benchmark ends. */
 export function scratchFolder(files: Readonly<Record<string, string>> = {}): string {
   const folder = mkdtempSync(path.join(tmpdir(), 'headroom-bench-'));

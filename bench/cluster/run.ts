@@ -7,11 +7,15 @@ import { printRows } from '../../app/cli/output.js';
 import { freePort } from '../../execute/free-port.js';
 import { startNats, startPostgres, startTemporal } from '../backends.js';
 import { HeadroomProcess, scratchFolder, usageOf } from '../headroom-process.js';
-import { fleetSite } from '../healthy-fleet.js';
+import { fleetSite, INTERVAL_MS } from '../healthy-fleet.js';
 import { sendFleet } from '../send-fleet.js';
 
 const { values } = parseArgs({
-  options: { servers: { type: 'string', default: '100000' }, seconds: { type: 'string', default: '120' } },
+  options: {
+    servers: { type: 'string', default: '100000' },
+    seconds: { type: 'string', default: '120' },
+    analyzers: { type: 'string', multiple: true, default: ['1', '2'] },
+  },
 });
 const servers = Number(values.servers);
 const ROWS_A_REQUEST = 1000;
@@ -38,29 +42,25 @@ function cpuSecondsOf(pid: number): number {
   );
 }
 
-const [api, worker, first] = await Promise.all([
-  startNode('api', 'api'),
-  startNode('worker', 'worker'),
-  startNode('analyzer-1', 'analyzer'),
-]);
+const [api, worker] = await Promise.all([startNode('api', 'api'), startNode('worker', 'worker')]);
+const analyzers: HeadroomProcess[] = [];
 const partitions = async (): Promise<ClusterView['partitions']> =>
   (JSON.parse((await api.call('GET', '/api/v1/cluster')).text) as ClusterView).partitions;
 
-/** Until that many nodes hold every partition, and each has stored what was logged after `since`. */
-async function settle(analyzers: number, since = Date.now()): Promise<void> {
+/** Until the analyzers hold every partition evenly, and each has stored what was logged after `since` and its placing. */
+async function settle(since = Date.now()): Promise<void> {
   for (const deadline = Date.now() + 300_000; Date.now() < deadline; await sleep(250)) {
     const all = await partitions();
     const isLive = all.every(
       (one) => one.node && Date.parse(one.analysed_through!) > Math.max(since, Date.parse(one.since!)),
     );
-    if (isLive && new Set(all.map(({ node }) => node)).size === analyzers) return;
+    const shares = analyzers.map((_, index) => all.filter(({ node }) => node === `analyzer-${index + 1}`).length);
+    if (isLive && Math.max(...shares) - Math.min(...shares) <= 1) return;
   }
   throw new Error('The partitions did not settle.');
 }
 
-const results: object[] = [];
-async function measure(analyzers: readonly HeadroomProcess[]): Promise<void> {
-  await settle(analyzers.length);
+async function measure(): Promise<void> {
   await sendFleet(api, servers, ROWS_A_REQUEST, WARM_UP_MS);
   const parts = Object.entries({
     ...Object.fromEntries(analyzers.map(({ pid }, index) => [`analyzer-${index + 1}`, pid])),
@@ -68,29 +68,40 @@ async function measure(analyzers: readonly HeadroomProcess[]): Promise<void> {
   });
   const [before, began] = [parts.map(([, pid]) => cpuSecondsOf(pid)), Date.now()];
   await sendFleet(api, servers, ROWS_A_REQUEST, Number(values.seconds) * 1000);
-  const seconds = (Date.now() - began) / 1000;
-  const rows = parts.map(([part, pid], index) => ({
-    analyzers: analyzers.length,
-    part,
-    percent_of_a_core: Number(((100 * (cpuSecondsOf(pid) - before[index]!)) / seconds).toFixed(1)),
-    resident_mb: part === 'postgres' ? null : Math.round(usageOf(pid).residentBytes / 1e6),
-  }));
-  results.push(...rows);
+  const tookMs = Date.now() - began;
+  const rows = parts.map(([part, pid], index) => {
+    const cpuMs = 1000 * (cpuSecondsOf(pid) - before[index]!);
+    return {
+      part,
+      percent_of_a_core: Number(((100 * cpuMs) / tookMs).toFixed(1)),
+      cpu_us_a_sample: Number(((1000 * cpuMs) / ((servers * tookMs) / INTERVAL_MS)).toFixed(1)),
+      resident_mb: part === 'postgres' ? null : Math.round(usageOf(pid).residentBytes / 1e6),
+    };
+  });
   const { late_rows } = JSON.parse((await api.call('GET', '/api/v1/health')).text);
   const worstLag = Math.max(...(await partitions()).map(({ lag_seconds }) => lag_seconds!));
-  console.log(`With ${analyzers.length}: ${late_rows} late rows, and a lag of ${worstLag} s at the end.`);
+  console.log(`Analyzers: ${analyzers.length}. ${late_rows} late rows, and a lag of ${worstLag} s at the end.`);
+  printRows(rows, 'table');
 }
 
-await measure([first]);
-const second = await startNode('analyzer-2', 'analyzer');
-await measure([first, second]);
-printRows(results, 'table');
+async function killAnalyzer(): Promise<void> {
+  const killed = Date.now();
+  await analyzers.pop()!.stop('SIGKILL');
+  let caughtUp = 0;
+  void settle(killed).then(() => (caughtUp = Date.now()));
+  while (caughtUp === 0) await sendFleet(api, servers, ROWS_A_REQUEST, INTERVAL_MS);
+  const placed = Math.max(...(await partitions()).map(({ since }) => Date.parse(since!)));
+  console.log(
+    `After a kill: placed in ${(placed - killed) / 1000} s, storing results in ${(caughtUp - killed) / 1000} s.`,
+  );
+}
 
-const [killed, sending] = [Date.now(), sendFleet(api, servers, ROWS_A_REQUEST, 30_000)];
-await second.stop('SIGKILL');
-await settle(1, killed);
-const placed = Math.max(...(await partitions()).map(({ since }) => Date.parse(since!)));
-console.log(`After a kill: placed in ${(placed - killed) / 1000} s, caught up in ${(Date.now() - killed) / 1000} s.`);
-await sending;
-await Promise.all([api, worker, first].map((node) => node.stop('SIGKILL')));
+for (const count of values.analyzers.map(Number)) {
+  const names = Array.from({ length: count }, (_, index) => `analyzer-${index + 1}`).slice(analyzers.length);
+  analyzers.push(...(await Promise.all(names.map((name) => startNode(name, 'analyzer')))));
+  await settle();
+  await measure();
+}
+if (analyzers.length > 1) await killAnalyzer();
+await Promise.all([api, worker, ...analyzers].map((node) => node.stop('SIGKILL')));
 await Promise.all([postgres, nats, temporal].map((backend) => backend.stop()));

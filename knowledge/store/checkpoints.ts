@@ -1,4 +1,5 @@
 import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
+import { compressSync, uncompressSync } from 'snappy';
 import type { Database } from './database.js';
 
 // A checkpoint is mostly a few large arrays of doubles. They are stored in pieces, straight from where they lie, since
@@ -56,8 +57,11 @@ export async function saveCheckpoint(db: Database, reader: string, value: unknow
   writer.writeHeader();
   writer.writeValue(value);
   await removeCheckpoint(db, reader);
-  for (const [piece, data] of [writer.releaseBuffer(), ...piecesOf(writer.large)].entries())
-    await tables(db).insertInto('checkpoints').values({ reader, piece, data }).execute();
+  let piece = 0;
+  const insert = (data: Uint8Array): Promise<unknown> =>
+    tables(db).insertInto('checkpoints').values({ reader, piece: piece++, data }).execute();
+  await insert(writer.releaseBuffer());
+  for (const bytes of piecesOf(writer.large)) await insert(compressSync(bytes));
 }
 
 export async function readCheckpoint<Value>(db: Database, reader: string): Promise<Value | undefined> {
@@ -72,7 +76,9 @@ export async function readCheckpoint<Value>(db: Database, reader: string): Promi
   const outlineReader = new OutlineReader(outline.data);
   outlineReader.readHeader();
   const value = outlineReader.readValue() as Value;
-  [...piecesOf(outlineReader.large)].forEach((piece, index) => piece.set(stored[index]!.data));
+  [...piecesOf(outlineReader.large)].forEach((piece, index) =>
+    piece.set(uncompressSync(stored[index]!.data) as Buffer),
+  );
   return value;
 }
 

@@ -79,6 +79,8 @@ async function createAnalysis(db: Database): Promise<void> {
     .addColumn('data', 'bytea', required)
     .addPrimaryKeyConstraint('checkpoints_in_order', ['reader', 'piece'])
     .execute();
+  // The pieces are compressed already, and PostgreSQL's own compression is slow.
+  if (!isSqlite(db)) await sql`alter table checkpoints alter data set storage external`.execute(db);
 }
 
 async function createLogAndHistory(db: Database): Promise<void> {
