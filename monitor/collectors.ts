@@ -13,7 +13,7 @@ import type { Message } from './messages/line.js';
 import { ServerDirectory } from './metrics/directory.js';
 import { SeriesMapper } from './metrics/mapper.js';
 import { Poller } from './prometheus/poller.js';
-import type { OtlpMetricsDecoder } from './receivers/otlp.js';
+import type { OtlpMetricsDecoder } from './receivers/otlp-metrics.js';
 import { RemoteWriteDecoder } from './receivers/remote-write.js';
 import { SyslogReceiver } from './receivers/syslog.js';
 import { mappingOf, type MonitorSite } from './site.js';
@@ -85,7 +85,9 @@ export class Collectors {
 
   /** Loaded on first use, with its protobuf library. */
   otlpMetrics(): Promise<OtlpMetricsDecoder> {
-    return (this.otlp ??= import('./receivers/otlp.js').then((otlp) => new otlp.OtlpMetricsDecoder(this.mapper)));
+    return (this.otlp ??= import('./receivers/otlp-metrics.js').then(
+      (otlp) => new otlp.OtlpMetricsDecoder(this.mapper),
+    ));
   }
 
   withOwnNames(batch: Batch): Batch {

@@ -1,6 +1,6 @@
 import { rowsOf } from '../../analyze/cql/batch.js';
 import { siteFrom } from '../../testing/site.js';
-import { OtlpMetricsDecoder } from '../receivers/otlp.js';
+import { OtlpMetricsDecoder } from '../receivers/otlp-metrics.js';
 import { writeRequest } from '../receivers/remote-write.fixture.js';
 import { RemoteWriteDecoder } from '../receivers/remote-write.js';
 import { checkMonitor, monitorPart } from '../site.js';

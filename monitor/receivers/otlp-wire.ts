@@ -1,9 +1,10 @@
 import protobuf from 'protobufjs';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
+import { plainName } from '../metrics/labels.js';
 import { tooLarge } from './body.js';
 
 /** A 64-bit integer: a string or a number in JSON, and an object from protobuf. */
-type Int64 = string | number | { toString(): string };
+type Int64 = string | number | { toString(): string; toNumber(): number };
 
 export interface AnyValue {
   readonly stringValue?: string;
@@ -92,6 +93,8 @@ export const { root: otlpTypes } = protobuf.parse(`syntax = "proto3";
   message LogRecord { fixed64 time_unix_nano = 1; int32 severity_number = 2; string severity_text = 3; AnyValue body = 5;
     repeated KeyValue attributes = 6; fixed64 observed_time_unix_nano = 11; string event_name = 12; }`);
 
+/** Points or log records in one request. */
+export const MAX_RECORDS = 100_000;
 // Two bytes on the wire can be an object in memory, so the size of a body does not bound what it costs.
 const MAX_PARTS = 1_000_000;
 const MAX_DEPTH = 64;
@@ -142,20 +145,29 @@ export const given = <Holder extends object, Key extends keyof Holder>(
   key: Key,
 ): Holder[Key] | undefined => (Object.hasOwn(holder, key) ? (holder[key] ?? undefined) : undefined);
 
-export const millisecondsOf = (nanoseconds: Int64 | undefined): number =>
-  Math.round(Number(String(nanoseconds ?? 0)) / 1e6);
+export const numberOf = (value: Int64 | undefined): number =>
+  typeof value === 'object' ? value.toNumber() : Number(value);
+
+export const millisecondsOf = (nanoseconds: Int64 | undefined): number => Math.round(numberOf(nanoseconds ?? 0) / 1e6);
 
 function plainValue(value: AnyValue | undefined): unknown {
   if (!value) return null;
+  const text = given(value, 'stringValue');
+  if (text !== undefined) return text;
   if (value.arrayValue) return (value.arrayValue.values ?? []).map(plainValue);
   if (value.kvlistValue)
     return Object.fromEntries((value.kvlistValue.values ?? []).map((pair) => [pair.key, plainValue(pair.value)]));
   const integer = given(value, 'intValue')?.toString();
   if (integer !== undefined) return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
-  return given(value, 'stringValue') ?? given(value, 'boolValue') ?? given(value, 'doubleValue') ?? null;
+  return given(value, 'boolValue') ?? given(value, 'doubleValue') ?? null;
 }
 
 export function textOf(value: AnyValue | undefined): string {
   const plain = plainValue(value) ?? '';
   return typeof plain === 'string' ? plain : JSON.stringify(plain);
 }
+
+export type Pairs = [name: string, value: string][];
+
+export const pairsOf = (attributes: readonly KeyValue[] | undefined): Pairs =>
+  (attributes ?? []).map(({ key, value }) => [plainName(key ?? ''), textOf(value)]);

@@ -3,7 +3,7 @@ import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { pipeline, T } from '../metrics/pipeline.fixture.js';
-import { decodeOtlpLogs } from './otlp.js';
+import { decodeOtlpLogs } from './otlp-logs.js';
 import { writeRequest } from './remote-write.fixture.js';
 
 const json = (value) => Buffer.from(JSON.stringify(value));

@@ -133,7 +133,7 @@ export const routes = [
     summary: 'OTLP/HTTP logs, as messages',
     accepts: otlpTypes,
     async handle({ context, request, response }) {
-      const { decodeOtlpLogs } = await import('../../../monitor/receivers/otlp.js');
+      const { decodeOtlpLogs } = await import('../../../monitor/receivers/otlp-logs.js');
       const messages = decodeOtlpLogs(await readBody(request), isJson(request), Date.now());
       await context.intake.append('messages', messageBatch(messages));
       return answerOtlp(request, response);
