@@ -36,6 +36,17 @@ const globImports = {
   },
 };
 
+/** With `import { z }`, esbuild keeps all of zod, and the messages of every language are most of it. */
+const zodAsNamespace = {
+  name: 'zod-as-namespace',
+  setup({ onLoad }) {
+    onLoad({ filter: /\.ts$/ }, ({ path: file }) => ({
+      contents: readFileSync(file, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+      loader: 'ts',
+    }));
+  },
+};
+
 function licenceOf(name) {
   const file = readdirSync(`node_modules/${name}`).find((entry) => /^licen[cs]e/i.test(entry));
   return `${name}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`;
@@ -60,7 +71,7 @@ export async function buildServer() {
     ),
     // The inlined CommonJS packages require Node's own modules.
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-    plugins: [globImports],
+    plugins: [globImports, zodAsNamespace],
   });
   writeFileSync('dist/program/LICENSES.txt', inlined.map(licenceOf).join('\n\n'));
   chmodSync(manifest.bin.headroom, 0o755);

@@ -13,7 +13,13 @@ const POLL_MS = 500;
 const OUTAGE_MS = 120_000;
 
 type Following = ClientOptions & { readonly wait?: boolean };
-export type ListOptions = Following & { state?: string[]; service?: string; operation?: string; limit: number };
+export type ListOptions = Following & {
+  state?: string[];
+  service?: string;
+  operation?: string;
+  finding?: string;
+  limit: number;
+};
 export type AnswerOptions = Following & { digest?: string; comment?: string; quiet?: string; keep?: boolean };
 export type RunOptions = Following & { dryRun?: boolean; key?: string };
 
@@ -95,7 +101,9 @@ export async function showPlans(id: string | undefined, options: ListOptions): P
   if (id !== undefined) return conclude(client, await client.get(pathOf(await client.fullId('plan', id))), options);
   if (options.wait) throw new UserError("--wait follows one plan; give the plan's id.");
   const { state, service, operation, limit, format } = options;
-  const plans = await client.list<PlanListing>('/api/v1/plans', { state: state?.join(','), service, operation }, limit);
+  const finding = options.finding && (await client.fullId('finding', options.finding));
+  const filter = { state: state?.join(','), service, operation, finding };
+  const plans = await client.list<PlanListing>('/api/v1/plans', filter, limit);
   const rows = format === 'table' ? plans.map((plan) => ({ ...plan, created: plan.createdAt })) : plans;
   printRows(rows, format, { columns: ['id', 'created', 'state', 'operation', 'summary'], empty: 'No plans.' });
 }

@@ -1,4 +1,5 @@
-import type { Command } from 'commander';
+import { pipeline } from 'node:stream/promises';
+import { Option, type Command } from 'commander';
 import type { AuditView } from '../api/routes/audit.js';
 import { asClient, connect, type ClientOptions } from '../cli/client-options.js';
 import { examples, limitOption, timeArgument } from '../cli/options.js';
@@ -10,6 +11,7 @@ type AuditOptions = ClientOptions & {
   from?: number;
   to?: number;
   limit: number;
+  all?: boolean;
 };
 
 export function register(program: Command): void {
@@ -20,12 +22,16 @@ export function register(program: Command): void {
     .option('--from <time>', 'from this time', timeArgument)
     .option('--to <time>', 'until this time', timeArgument)
     .addOption(limitOption())
-    .addHelpText(
-      'after',
-      examples('headroom audit --from now-1d', 'headroom audit --limit 100000 --format csv > audit.csv'),
-    )
-    .action(async ({ url, format, limit, ...filter }: AuditOptions) => {
+    .addOption(new Option('--all', 'every entry, as CSV or JSON Lines').conflicts('limit'))
+    .addHelpText('after', examples('headroom audit --from now-1d', 'headroom audit --all --format csv > audit.csv'))
+    .action(async ({ url, format, limit, all, ...filter }: AuditOptions, command: Command) => {
+      if (all && format !== 'csv' && format !== 'jsonl')
+        command.error('error: --all needs --format csv or --format jsonl');
       const { client, printRows } = await connect({ url, format });
+      if (all) {
+        const entries = await client.request('GET', '/api/v1/audit/export', { query: { ...filter, format } });
+        return pipeline(entries, process.stdout, { end: false });
+      }
       printRows(await client.list<AuditView>('/api/v1/audit', filter, limit), format, {
         columns: ['time', 'actor', 'action', 'subject', 'reason'],
       });

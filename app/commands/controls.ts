@@ -14,8 +14,13 @@ async function change(
   given: { body?: object; query?: Record<string, string | undefined> } = {},
 ): Promise<void> {
   const { client, printRows } = await connect(options);
-  const { items } = (await (await client.request(method, `/api/v1/${path}`, given)).json()) as Page<ControlView>;
-  printRows(items, options.format, {
+  const { items } = await client.send<Page<ControlView>>(method, `/api/v1/${path}`, given.body, given.query);
+  const rows = items.map((item) =>
+    options.format === 'table' && 'allowGrowth' in item && item.allowGrowth
+      ? { ...item, kind: `${item.kind}, growth allowed` }
+      : item,
+  );
+  printRows(rows, options.format, {
     columns: ['kind', 'subject', 'servers', 'by', 'until', 'reason'],
     empty: 'No controls are in force.',
   });
@@ -78,6 +83,16 @@ export function register(program: Command): void {
     .action((servers: string[], options: Options) =>
       change(options, 'POST', options.end ? 'maintenance/end' : 'maintenance', {
         body: { servers, ...terms(options) },
+      }),
+    );
+
+  asClient(program.command('unquiet').description('let a rejected proposal be made again now').argument('<operation>'))
+    .argument('[service]', 'the service that "headroom controls" shows for it, if any')
+    .option('--reason <text>', 'why, for the audit trail')
+    .addHelpText('after', examples('headroom unquiet grow shop --reason "the load test is over"'))
+    .action((operation: string, service: string | undefined, options: Options) =>
+      change(options, 'DELETE', `quiets/${encodeURIComponent(operation)}`, {
+        query: { service, reason: options.reason },
       }),
     );
 

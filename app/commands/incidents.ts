@@ -34,6 +34,7 @@ export function register(program: Command): void {
     .option('--lead <duration>', 'how long the lead-up was; 40m by default')
     .option('--plan <id>', 'the plan that helped; by default the nearest one that succeeded')
     .option('--service <name>', 'for a server that is gone')
+    .addHelpText('after', examples('headroom incidents mark "Cache leak" --server web03 --at now-2h --lead 1h'))
     .action(async (title: string, { server, at: time, service, lead, plan, ...options }: MarkOptions) => {
       const { client, printRecord } = await connect(options);
       const marking = { title, server, time, service, lead, plan: plan && (await client.fullId('plan', plan)) };

@@ -24,6 +24,7 @@ export function register(program: Command): void {
     .addOption(new Option('--state <states...>', 'only plans in these states').choices(planStates))
     .option('--service <name>', "only this service's")
     .option('--operation <name>', "only this operation's")
+    .option('--finding <id>', 'only those that answer this finding')
     .addOption(limitOption())
     .addOption(waitOption())
     .addHelpText(

@@ -28,6 +28,7 @@ export function register(program: Command): void {
     .argument('<name>', 'what the audit trail will call its holder')
     .addOption(new Option('--role <roles...>', 'what it may do').choices(roles).makeOptionMandatory())
     .option('--expires <duration>', 'how long it lasts, such as 90d')
+    .addHelpText('after', examples('headroom token create on-call --role operator approver --expires 90d'))
     .action(async (name: string, options: ClientOptions & { role: string[]; expires?: string }) => {
       const { client, printRecord } = await connect(options);
       const made = await client.send<NewTokenView>('POST', '/api/v1/tokens', {

@@ -26,8 +26,9 @@ interface Region {
 }
 
 function publicHolidays(region: string): HolidaySource {
-  // The data alone load much faster than the library, and are enough to check a code.
-  let choices: Region['states'] = require('date-holidays/data').data.holidays;
+  // The data alone, as JSON, load much faster than the library, and are enough to check a code.
+  const data = path.join(path.dirname(require.resolve('date-holidays/package.json')), 'data/holidays.json');
+  let choices: Region['states'] = require(data).holidays;
   const codes: string[] = [];
   for (const code of region.toUpperCase().split('-')) {
     const known = Object.keys(choices ?? {});

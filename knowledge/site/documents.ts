@@ -72,8 +72,12 @@ function withoutBlanks(value: unknown, path: SitePath, report: (path: SitePath) 
 const withPlainSpaces = (text: string): string =>
   text.replace(/\r(?!\n)/g, '\n').replace(/(?<=^|[:,{[-]) *\u00a0[ \u00a0]*/gm, (spaces) => ' '.repeat(spaces.length));
 
-/** Parses a file with every scalar kept as text. */
-export function parseYaml(file: string, text: string): { documents: YamlDocument[]; faults: PlacedFault[] } {
+interface ParsedYaml {
+  readonly documents: readonly YamlDocument[];
+  readonly faults: readonly PlacedFault[];
+}
+
+function parseAfresh(file: string, text: string): ParsedYaml {
   const lineCounter = new LineCounter();
   const placeOf = (offset: number): Place => {
     const { line, col } = lineCounter.linePos(offset);
@@ -114,4 +118,30 @@ export function parseYaml(file: string, text: string): { documents: YamlDocument
     }
   }
   return { documents, faults };
+}
+
+const LARGE_FILE = 100_000;
+const largeFiles = new Map<string, ParsedYaml & { readonly text: string }>();
+
+/** A syntax tree is many times its file's size, so it is let go, and made again for a fault that lies in it. */
+function withoutTrees(file: string, text: string, parsed: ParsedYaml): ParsedYaml {
+  let trees = new WeakRef(parsed);
+  const locateIn = (index: number, path: SitePath): ReturnType<YamlDocument['locate']> => {
+    const whole = trees.deref() ?? parseAfresh(file, text);
+    trees = new WeakRef(whole);
+    return whole.documents[index]!.locate(path);
+  };
+  const documents = parsed.documents.map(({ value, locate }, index): YamlDocument => {
+    const start = locate([]);
+    return { value, locate: (path) => (isMapping(value) && String(path[0]) in value ? locateIn(index, path) : start) };
+  });
+  return { documents, faults: parsed.faults };
+}
+
+/** Parses a file with every scalar kept as text. A long list of servers is not parsed again for an edit of another file. */
+export function parseYaml(file: string, text: string): ParsedYaml {
+  if (text.length < LARGE_FILE) return parseAfresh(file, text);
+  if (largeFiles.get(file)?.text !== text)
+    largeFiles.set(file, { ...withoutTrees(file, text, parseAfresh(file, text)), text });
+  return largeFiles.get(file)!;
 }

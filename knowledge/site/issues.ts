@@ -82,7 +82,8 @@ export function validate<T>(
   value: unknown,
   under: SitePath = [],
 ): { value?: T; faults: PathFault[] } {
-  const result = schema.safeParse(value, { error: wordIssue });
+  // Most of a site's schemas are used once, which does not repay compiling them.
+  const result = schema.safeParse(value, { error: wordIssue, jitless: true });
   if (result.success) return { value: result.data, faults: [] };
   return { faults: result.error.issues.flatMap((issue) => explain(issue, under)) };
 }

@@ -122,3 +122,12 @@ test('an address and aliases may be written once for a range', () => {
     aliases: ['w2-old'],
   });
 });
+
+test('a large file that has been read before still has its faults placed, and its edits seen', () => {
+  const listing = (last) => `${'# a long comment\n'.repeat(7000)}servers:\n  w1: { service: ${last} }`;
+  expect(load({ 'a.yaml': shop, 'b.yaml': listing('shop') }).servers.size).toBe(1);
+  expect(() => load({ 'a.yaml': 'services: { cart: {} }', 'b.yaml': listing('shop') })).toThrow(
+    'b.yaml:7002:9: there is no service "shop"',
+  );
+  expect(() => load({ 'a.yaml': shop, 'b.yaml': listing('cart') })).toThrow('no service "cart"');
+});

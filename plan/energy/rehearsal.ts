@@ -43,7 +43,8 @@ export class Rehearsal {
   readonly objections = new Map<string, number>();
   /** Rises whenever a server changes. */
   revision = 0;
-  readonly #changes: ServerChange[] = [];
+  /** By service, since a step's guards read only their own service's. */
+  readonly #changes = new Map<string, ServerChange[]>();
   readonly #runs = new Set<Run>();
   readonly #agenda: { readonly time: number; readonly act: () => void }[] = [];
   #membersMade = 0;
@@ -56,13 +57,21 @@ export class Rehearsal {
     private readonly beforeChange?: (time: number) => void,
   ) {
     this.fleet = new Fleet(site, states);
-    for (const name of site.services.keys()) this.tallies.set(name, new PowerTally());
+    for (const name of site.services.keys()) {
+      this.tallies.set(name, new PowerTally());
+      this.#changes.set(name, []);
+    }
     for (const server of this.fleet.all()) this.tallies.get(server.service)!.add(server, modeOf(server.state));
   }
 
   get situation(): Situation {
+    const [first = [], ...others] = this.#changes.values();
+    return this.#situationAfter(others.length === 0 ? first : first.concat(...others));
+  }
+
+  #situationAfter(changes: readonly ServerChange[]): Situation {
     const { site, fleet, needs, now } = this;
-    const activity = { plans: Array.from(this.#runs, ({ open }) => open), changes: this.#changes };
+    const activity = { plans: Array.from(this.#runs, ({ open }) => open), changes };
     return { site, fleet, needs, controls: noControls, activity, now, simulated: true };
   }
 
@@ -83,7 +92,10 @@ export class Rehearsal {
 
   /** Says whether a plan began. */
   start(operation: string, trigger: Trigger, attempt = 1): boolean {
-    while (this.#changes.length > 0 && this.#changes[0]!.time <= this.now - DAY_MS) this.#changes.shift();
+    for (const changes of this.#changes.values()) {
+      const kept = changes.findIndex(({ time }) => time > this.now - DAY_MS);
+      if (kept !== 0) changes.splice(0, kept < 0 ? changes.length : kept);
+    }
     const decision = planOperation(this.situation, operation, trigger, attempt);
     if (decision.kind === 'nothing') return false;
     const { plan } = decision;
@@ -140,8 +152,9 @@ export class Rehearsal {
     const { action } = step;
     if (action === 'wait') return step.durationMs;
     if (action === 'run' || action === 'notify' || action === 'verify' || action === 'reconfigure') return undefined;
+    const changes = this.#changes.get(step.service!)!;
     const verdict = guardStep(
-      this.situation,
+      this.#situationAfter(changes),
       run.plan,
       step,
       step.servers.filter((name) => !run.dropped.has(name)),
@@ -153,7 +166,7 @@ export class Rehearsal {
     let longest: number | undefined;
     for (const name of names) {
       const { state, hardware, service } = this.fleet.server(name)!;
-      this.#changes.push({ time: this.now, server: name, service, action, plan: run.plan.id });
+      changes.push({ time: this.now, server: name, service, action, plan: run.plan.id });
       const boots = action === 'restart' || ((action === 'turn-on' || action === 'provision') && state.power === 'off');
       if (!boots) {
         this.#apply(name, action);

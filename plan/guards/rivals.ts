@@ -24,9 +24,8 @@ export class Rivals {
     const running = activity.plans.filter((plan) => plan.state === 'running' && plan.notBefore <= now);
     const own = running.find(({ id }) => id === self);
     for (const plan of running) {
-      if (own && !isAhead(activity, plan, own)) continue;
       const impact = plan.impact.find((part) => part.service === service);
-      if (!impact) continue;
+      if (!impact || (own && !isAhead(activity, plan, own))) continue;
       for (const server of impact.adds) this.adds.add(server);
       for (const server of impact.removes) this.removes.add(server);
       for (const server of impact.writes) this.#writers.set(server, plan);
