@@ -4,14 +4,11 @@ import type { Engine } from './cql/index.js';
 import type { Name, Window } from './cql/language/ast.js';
 import { siteScript } from './site-scripts.js';
 import type { AnalyzeSite } from './site.js';
+import { nodesIn } from './syntax-nodes.js';
 
 const keyOf = ({ text }: Name): string => text.toLowerCase();
 
-function* windowsIn(node: unknown): Generator<Window> {
-  if (typeof node !== 'object' || node === null) return;
-  if ('shape' in node) yield node as Window;
-  for (const [key, child] of Object.entries(node)) if (key !== 'span') yield* windowsIn(child);
-}
+const windowsIn = (node: unknown): Window[] => [...nodesIn(node)].filter((each) => 'shape' in each) as Window[];
 
 /** What is right in CQL, but would lose or repeat rows in a running Headroom. `engine` has the site's statements. */
 export function* storageFaults({ source, history }: AnalyzeSite, engine: Engine): Generator<CqlError> {

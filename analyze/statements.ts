@@ -1,7 +1,7 @@
 import { inputStreams } from '../knowledge/model/streams.js';
 import { CqlError, type Engine, type RegisterOptions } from './cql/index.js';
-import type { QueryStatement } from './cql/language/ast.js';
 import { parseStatements } from './cql/language/parse.js';
+import { namesUsedIn } from './syntax-nodes.js';
 
 /** Declares the streams that anyone can send. */
 export function streamDeclarations(): Record<string, string> {
@@ -13,16 +13,6 @@ export function streamDeclarations(): Record<string, string> {
       return [name, `REGISTER STREAM ${name} (${declared.join(', ')});`];
     }),
   );
-}
-
-/** Every name in FROM, MASTER and INSERT INTO under this part of a syntax tree, in lower case. */
-function* sourcesIn(node: unknown): Generator<string> {
-  if (typeof node !== 'object' || node === null) return;
-  const { kind, source } = node as { kind?: string; source?: { text?: string } };
-  if (kind === 'source' && source?.text) yield source.text.toLowerCase();
-  const { master, into } = node as Partial<QueryStatement>;
-  for (const { text } of [...(master?.streams ?? []), ...(into ? [into.table] : [])]) yield text.toLowerCase();
-  for (const [key, child] of Object.entries(node)) if (key !== 'span') yield* sourcesIn(child);
 }
 
 export interface Unit {
@@ -67,7 +57,7 @@ export class Statements {
         try {
           const text = texts[key]!;
           const names = this.engine.register(text, optionsOf(key)).map(({ name }) => name);
-          this.units.push({ owner, key, text, names, reads: [...sourcesIn(parseStatements({ text }))] });
+          this.units.push({ owner, key, text, names, reads: namesUsedIn(parseStatements({ text })) });
         } catch (error) {
           if (!(error instanceof CqlError)) throw error;
           faults.set(key, error);

@@ -30,8 +30,6 @@ export const detection = z.strictObject({
   silent_after: q.positiveDuration.optional(),
 });
 
-export type Detection = z.output<typeof detection>;
-
 /** The load that `headroom size` plans for. */
 export const sizing = z.strictObject({
   /** The peak load itself, in place of the figures that lead to it. */

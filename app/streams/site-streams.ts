@@ -1,6 +1,7 @@
 import type { Batch, Column } from '../../analyze/cql/batch.js';
 import type { ColumnInfo } from '../../analyze/cql/index.js';
 import type { Query, StreamCall } from '../../analyze/cql/language/ast.js';
+import { nodesIn, sourcesIn } from '../../analyze/syntax-nodes.js';
 import { inputStreams, SITE_STREAM_PREFIX, type SiteStreamName } from '../../knowledge/model/streams.js';
 import type { SiteSource } from '../../knowledge/site/source.js';
 import { siteStatements } from '../analysis/site-statements.js';
@@ -32,12 +33,6 @@ const JOINS = ['join_once', 'unmatched'];
 
 export const storedNameOf = (name: string): SiteStreamName => `${SITE_STREAM_PREFIX}${name.toLowerCase()}`;
 
-function* nodesIn(node: unknown): Generator<{ kind?: string; source?: { text?: string } }> {
-  if (typeof node !== 'object' || node === null) return;
-  yield node;
-  for (const [key, child] of Object.entries(node)) if (key !== 'span') yield* nodesIn(child);
-}
-
 /** The column that a call's `per` names, in lower case. */
 export function perColumnOf({ named }: StreamCall): string | undefined {
   const per = named.find(({ name }) => name.text.toLowerCase() === 'per')?.value;
@@ -46,8 +41,6 @@ export function perColumnOf({ named }: StreamCall): string | undefined {
 
 /** Each join by id, with all that it reads, directly or through queries. */
 function joinsIn(queries: ReadonlyMap<string, Query>): { per: string | undefined; reads: Set<string> }[] {
-  const sourcesIn = (node: unknown): string[] =>
-    [...nodesIn(node)].flatMap(({ kind, source }) => (kind === 'source' && source?.text?.toLowerCase()) || []);
   return [...nodesIn([...queries.values()])]
     .filter((node): node is StreamCall => node.kind === 'function')
     .filter(({ name }) => JOINS.includes(name.text.toLowerCase()))
