@@ -1,4 +1,4 @@
-import { createRouter, createWebHistory, type Router } from 'vue-router';
+import { createRouter, createWebHistory, START_LOCATION, type Router } from 'vue-router';
 import AuditPage from './pages/admin/AuditPage.vue';
 import NodesPage from './pages/admin/NodesPage.vue';
 import TokensPage from './pages/admin/TokensPage.vue';
@@ -54,7 +54,7 @@ const pages = {
 };
 
 export function makeRouter(): Router {
-  return createRouter({
+  const router = createRouter({
     history: createWebHistory(),
     routes: [
       { path: '/sign-in', redirect: '/' },
@@ -62,4 +62,7 @@ export function makeRouter(): Router {
     ],
     scrollBehavior: (to, from, saved) => saved ?? (to.path === from.path ? false : { top: 0 }),
   });
+  // After an upgrade the editor's file has another name, which only a fresh page knows.
+  router.onError((_, to, from) => from !== START_LOCATION && location.assign(to.fullPath));
+  return router;
 }

@@ -1,6 +1,6 @@
 import uPlot from 'uplot';
 import { zone } from '../lib/preferences.js';
-import { DAY, dayOf, MINUTE, minuteOf, monthOf, secondOf } from '../lib/time.js';
+import { DAY, dayOf, HOUR, MINUTE, minuteOf, monthOf, secondOf } from '../lib/time.js';
 import type { Line, Mark } from './chart.js';
 import { hueColor } from './palette.js';
 import { axisStyle } from './plot.js';
@@ -14,7 +14,8 @@ function tickLabel(time: number, stepMs: number): string {
 export const timeAxis = (): uPlot.Axis => ({
   ...axisStyle(),
   size: 26,
-  space: 76,
+  // A phone would otherwise have room for one label on a short range.
+  space: (_plot, _axis, from, to, width) => (width < 400 && to - from <= HOUR ? 46 : 76),
   grid: { show: false },
   values: (_plot, ticks, _axis, _space, stepMs) => ticks.map((time) => tickLabel(time, stepMs)),
 });

@@ -78,7 +78,7 @@ const moreFindings = computed(() => (overview.data ? overview.data.openFindings 
         <EmptyState v-else title="No finding is open" icon="check" tone="good" />
       </WhenLoaded>
     </PanelCard>
-    <PanelCard title="What to approve" flush>
+    <PanelCard title="What to approve" :class="{ waiting: inState('awaiting-approval').length > 0 }" flush>
       <template #tools
         ><RouterLink class="small" to="/plans">{{
           openPlans.length > MOST_LISTED ? `${openPlans.length - MOST_LISTED} more` : 'All plans'
@@ -101,3 +101,12 @@ const moreFindings = computed(() => (overview.data ? overview.data.openFindings 
   <ServiceGlance v-if="tightest && services.length <= FEW_SERVICES" :service="tightest.name" />
   <HeatMap />
 </template>
+
+<style scoped>
+/* In one column, the findings would push a waiting plan off the screen. */
+@media (width < 1100px) {
+  .waiting {
+    order: -1;
+  }
+}
+</style>
