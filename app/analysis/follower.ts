@@ -9,7 +9,7 @@ import { moveCursor, readCursor, readerName } from '../../knowledge/store/cursor
 import { atomically, exclusively, type Database } from '../../knowledge/store/database.js';
 import { readOpenFindings } from '../../knowledge/store/findings.js';
 import { readSnapshot, saveSnapshot } from '../../knowledge/store/snapshots.js';
-import { takeMovedFindings } from '../cluster/moved-findings.js';
+import { readMovedFindings } from '../cluster/moved-findings.js';
 import { ANALYSIS_HEALTH, type AnalysisHealth, type SetAside } from './health.js';
 import { PendingOutputs } from './pending-outputs.js';
 import type { Ledger, Processor, ProcessorKind, Surroundings } from './processor.js';
@@ -239,9 +239,9 @@ export class Follower<P extends Processor> {
     const { kind, pending, timeline } = this;
     const { db, log, partition } = this.deps;
     const { watermark } = timeline.state;
-    const moved = await takeMovedFindings(db, timeline.layout, kind.name, partition);
-    const stored = await readOpenFindings(this.deps.db, this.reader);
-    const open = timeline.processor ? [...pending.open.values(), ...stored.filter(({ id }) => moved.has(id))] : stored;
+    const moved = await readMovedFindings(db, timeline.layout, kind.name, partition);
+    const open = [...(timeline.processor ? pending.open.values() : await readOpenFindings(db, this.reader)), ...moved];
+    pending.takeOver(moved);
     const wasMuted = pending.muted;
     pending.muted = true;
     const processor = kind.create(timeline.site!, pending.outputs, { open });

@@ -4,7 +4,7 @@ import type { Finding, FindingEvent } from '../../knowledge/model/finding.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { ResultEvent } from '../../knowledge/model/results.js';
 import type { Database } from '../../knowledge/store/database.js';
-import { recordFindings } from '../../knowledge/store/findings.js';
+import { markFinding, recordFindings } from '../../knowledge/store/findings.js';
 import { saveNeeds } from '../../knowledge/store/needs.js';
 import { recordResults } from '../../knowledge/store/results.js';
 import type { Outputs } from './processor.js';
@@ -17,6 +17,7 @@ export class PendingOutputs {
   readonly open = new Map<string, Finding>();
   readonly results: ResultEvent[] = [];
   private events: FindingEvent[] = [];
+  private takenOver: string[] = [];
   private readonly needs = new Map<string, Need>();
   private readonly batches = new Map<string, Batch[]>();
 
@@ -47,6 +48,14 @@ export class PendingOutputs {
     for (const finding of findings) this.open.set(finding.id, finding);
   }
 
+  /** The findings become this reader's with the next write, and stay open though their owner closes them meanwhile. */
+  takeOver(findings: readonly Finding[]): void {
+    for (const finding of findings) {
+      this.takenOver.push(finding.id);
+      this.events.push({ change: 'updated', finding });
+    }
+  }
+
   /** A replay by another version of the analysis may end with other findings open than the store holds. */
   reconcile(stored: readonly Finding[], time: number): void {
     const storedIds = new Set(stored.map(({ id }) => id));
@@ -60,6 +69,7 @@ export class PendingOutputs {
 
   /** Call it in a transaction, and `clear` once that has committed. */
   async write(db: Database, owner: string, partition: number): Promise<void> {
+    for (const id of this.takenOver) await markFinding(db, id, { owner });
     await recordFindings(db, this.events, owner);
     await saveNeeds(db, [...this.needs.values()]);
     for (const [stream, batches] of this.batches) await addDerivedRows(db, stream, batches, Date.now(), partition);
@@ -68,6 +78,7 @@ export class PendingOutputs {
 
   clear(): void {
     this.events = [];
+    this.takenOver = [];
     this.results.length = 0;
     this.needs.clear();
     this.batches.clear();

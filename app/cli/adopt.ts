@@ -23,6 +23,8 @@ import { openDataFolder } from './stored-history.js';
 
 /** The log's rows move into history. The analysis is divided anew, and learns from that. */
 const LEFT_BEHIND = /^(kysely_|log$|log_verdicts|cursors|checkpoints|snapshots|partitions|nodes|leases)/;
+/** How far Prometheus has been read, and each feed's position and present rows. */
+const KEPT_SNAPSHOTS = ['prometheus', 'results', 'holdings'];
 const PAGE_ROWS = 200;
 
 type AnyTables = Record<string, Record<string, unknown>>;
@@ -72,8 +74,8 @@ async function copyStore(from: Database, to: Database, folder: string, partition
   let rows = 0;
   for (const { name } of await from.introspection.getTables())
     if (!LEFT_BEHIND.test(name)) rows += await copyTable(from, to, name);
-  for (const { name, value, time } of await readSnapshots(from, 'prometheus'))
-    await saveSnapshot(to, name, value, time);
+  for (const group of KEPT_SNAPSHOTS)
+    for (const { name, value, time } of await readSnapshots(from, group)) await saveSnapshot(to, name, value, time);
   await handOverFindings(to, layout);
   await ensurePartitions(to, partitions);
   await recordAudit(to, { actor: 'headroom', action: 'store.adopted', subject: folder });

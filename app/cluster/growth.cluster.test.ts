@@ -91,7 +91,8 @@ describeWith(
 
     afterAll(() => gateway?.close());
 
-    test('moves there from one machine, with its history, keys, audit trail and open findings', async () => {
+    test('moves there from one machine, with its history, keys, feeds, audit trail and open findings', async () => {
+      await sendInTime([alone], 'NOTE');
       const { rows, key } = await sendInTime([alone], 'DISK');
       await eventually(() => faultsOf(alone)).toEqual({
         findings: Array(2 * sources.length).fill(expect.stringMatching(/ open$/)),
@@ -99,6 +100,9 @@ describeWith(
       });
       before = await faultsOf(alone);
       const [messages, audit] = [await storedRows(alone, 'messages'), (await alone.get('/api/v1/audit')).items];
+
+      const notes = await published([alone], 'notes');
+      expect(notes.length).toBeGreaterThanOrEqual(sources.length);
 
       const adopt = () => cli(['cluster', 'adopt', '--data', alone.data, '--partitions', '2'], { env });
       expect((await adopt()).stderr).toContain('in use by another Headroom');
@@ -111,6 +115,7 @@ describeWith(
       expect(await deliver([b], 'messages', rows, key)).toMatchObject({ repeated: true });
       expect(await storedRows(b, 'messages')).toEqual(messages);
       expect(await faultsOf(b)).toEqual(before);
+      expect(await published([b], 'notes')).toEqual(notes);
       expect((await b.get('/api/v1/audit?limit=1000')).items).toEqual(expect.arrayContaining(audit));
       await eventually(async () => (await a.get('/api/v1/cluster')).nodes.map(({ host }) => host)).toEqual([
         'host',

@@ -1,29 +1,20 @@
+import type { Finding } from '../../knowledge/model/finding.js';
 import { readerName } from '../../knowledge/store/cursors.js';
-import { atomically, type Database } from '../../knowledge/store/database.js';
-import { listFindings, markFinding } from '../../knowledge/store/findings.js';
+import type { Database } from '../../knowledge/store/database.js';
+import { readOpenFindings } from '../../knowledge/store/findings.js';
 import type { Layout } from './layout.js';
 
 /**
- * Makes a reader the owner of the open findings whose subjects have moved into its partition, and gives their ids.
- * It would otherwise find them again in history, and their operations would run twice.
+ * The open findings of other partitions whose subjects have moved into this one. Unless its reader takes them over, it
+ * finds them again in history, and their operations run twice.
  */
-export async function takeMovedFindings(
-  store: Database,
+export async function readMovedFindings(
+  db: Database,
   layout: Layout,
   reader: string,
   partition: number,
-): Promise<Set<string>> {
-  const moved = new Set<string>();
-  if (layout.count === 1) return moved;
-  await atomically(store, async (db) => {
-    for (let other = 0; other < layout.count; other++) {
-      if (other === partition) continue;
-      for (const finding of await listFindings(db, { state: 'open', owner: readerName(reader, other) })) {
-        if (layout.ofFinding(finding) !== partition) continue;
-        await markFinding(db, finding.id, { owner: readerName(reader, partition) });
-        moved.add(finding.id);
-      }
-    }
-  });
-  return moved;
+): Promise<Finding[]> {
+  const others = [...Array(layout.count).keys()].filter((other) => other !== partition);
+  const open = await Promise.all(others.map((other) => readOpenFindings(db, readerName(reader, other))));
+  return open.flat().filter((finding) => layout.ofFinding(finding) === partition);
 }
