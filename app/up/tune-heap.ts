@@ -1,9 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 
-/**
- * Left to itself, V8 lets a heap grow by 10% between full collections while batches arrive, which takes a third of the
- * CPU, and by 300% while small requests do, which takes most of the memory. This holds for every thread.
- */
+/** These hold for every thread. */
 export function tuneHeap(): void {
-  setFlagsFromString('--heap-growing-percent=60');
+  // Left to itself, V8 lets a heap grow by 10% between full collections while batches arrive, which takes a third of
+  // the CPU, and by 300% while small requests do, which takes most of the memory.
+  setFlagsFromString('--heap-growing-percent=50');
+  // Few young objects survive, and waking four helper threads for them costs more than it saves.
+  setFlagsFromString('--no-parallel-scavenge');
 }
