@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Holidays from 'date-holidays';
@@ -25,10 +26,11 @@ interface Region {
   readonly regions?: Readonly<Record<string, Region>>;
 }
 
-function publicHolidays(region: string): HolidaySource {
-  // The data alone, as JSON, load much faster than the library, and are enough to check a code.
-  const data = path.join(path.dirname(require.resolve('date-holidays/package.json')), 'data/holidays.json');
-  let choices: Region['states'] = require(data).holidays;
+/** A country's code, then its state's and its region's. The library's data are enough for that, and load much faster. */
+function codesOf(region: string): string[] {
+  const data = path.join(path.dirname(require.resolve('date-holidays/package.json')), 'data');
+  if (/^[A-Z]{2}$/.test(region) && existsSync(path.join(data, 'countries', `${region}.yaml`))) return [region];
+  let choices: Region['states'] = require(path.join(data, 'holidays.json')).holidays;
   const codes: string[] = [];
   for (const code of region.toUpperCase().split('-')) {
     const known = Object.keys(choices ?? {});
@@ -43,6 +45,11 @@ function publicHolidays(region: string): HolidaySource {
     codes.push(key);
     choices = choices![key]!.states ?? choices![key]!.regions;
   }
+  return codes;
+}
+
+function publicHolidays(region: string): HolidaySource {
+  const codes = codesOf(region);
   let library: Holidays | undefined;
   const open = (Library: typeof Holidays): Holidays =>
     new Library(codes[0]!, codes[1]!, codes[2]!, { types: ['public'] });
