@@ -177,8 +177,8 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
     await button('Run now').click();
     await see(/^Running/, card('Steps'));
     const { id } = await planWhere('operation=linger');
-    expect(await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href')).toBe(
-      `${temporalUi}/namespaces/default/workflows/${id}`,
+    expect(await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href')).toMatch(
+      new RegExp(`^${temporalUi}/namespaces/default/workflows/headroom-\\w+-${id}$`),
     );
     await button('Cancel').click();
     await button('Cancel the plan').click();

@@ -9,6 +9,7 @@ import type { WhatIf } from '../../scenarios/backtest/trial.js';
 import type { CapacityReview } from '../../scenarios/review/review.js';
 import type { ReviewWhatIf } from '../../scenarios/review/service-review.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
+import type { EditReview } from '../api/views/site-files.js';
 import type { PreviewRequest, QueryPreview } from './query-preview.js';
 
 export interface JobContext {
@@ -46,6 +47,10 @@ export const jobs = {
   async preview(context: JobContext, asked: PreviewRequest): Promise<QueryPreview> {
     const { previewQuery } = await import('./query-preview.js');
     return previewQuery(context, asked);
+  },
+  async edit({ source }: JobContext, { file, text }: { file: string; text: string }): Promise<EditReview> {
+    const { reviewEdit } = await import('../api/views/site-files.js');
+    return reviewEdit(source.root, file, text);
   },
   async projection({ site }: JobContext, { from, to }: Span): Promise<EnergyProjection> {
     const { projectEnergy } = await import('../../plan/energy/projection.js');

@@ -7,12 +7,13 @@ import { siteJsonSchema } from '../../../plan/json-schema.js';
 import { starters } from '../../../plan/starters.js';
 import { firings } from '../../../plan/timers/firings.js';
 import { wholeSitePart } from '../../../workflows/loop/site.js';
+import { JobQueue } from '../../reports/job-queue.js';
 import { comment } from '../fields.js';
 import { defineRoute, timeParameter } from '../route.js';
 import { operationViews, ruleViews } from '../views/operations.js';
 import { packed } from '../views/packed.js';
 import { pageAt, positionQuery } from '../views/positions.js';
-import { readSiteFile, reviewEdit, saveSiteFile } from '../views/site-files.js';
+import { readSiteFile, saveSiteFile } from '../views/site-files.js';
 
 /** What the editor needs besides a file's text. */
 export interface SiteOutline {
@@ -24,6 +25,8 @@ export interface SiteOutline {
 }
 
 const edit = { file: z.string(), text: z.string() };
+/** The editor asks at every pause in typing, and parsing a large site would hold up intake. */
+const reviews = new JobQueue();
 
 // A site's text can hold addresses that work as passwords, such as a webhook's, so viewers do not see it.
 export const routes = [
@@ -62,7 +65,7 @@ export const routes = [
     role: 'operator',
     summary: 'The faults and the diff of an edit, without saving it',
     body: z.strictObject(edit),
-    handle: ({ context, body }) => reviewEdit(context.site().source.root, body.file, body.text),
+    handle: (call) => reviews.run(call, 'edit', call.body),
   }),
   defineRoute({
     method: 'put',

@@ -105,7 +105,7 @@ const service = computed(() => finding.value?.service ?? plan.data?.services[0])
               <dt>Ended</dt>
               <dd><TimeStamp :time="data.endedAt" exact /></dd>
             </template>
-            <dt>Workflow</dt>
+            <dt>Id</dt>
             <dd>
               <code>{{ data.id }}</code>
             </dd>

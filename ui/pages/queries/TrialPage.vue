@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { computed, defineAsyncComponent, onScopeDispose, ref, watch } from 'vue';
 import { useRoute, useRouter } from 'vue-router';
-import type { QueryPreview } from '../../../app/api/types.js';
+import type { CountedPage, QueryPreview, ServerRow } from '../../../app/api/types.js';
 import ChoiceBar from '../../components/ChoiceBar.vue';
 import NoticeBar from '../../components/NoticeBar.vue';
 import PanelCard from '../../components/PanelCard.vue';
@@ -10,7 +10,7 @@ import { request } from '../../lib/api.js';
 import { fileLink } from '../../lib/links.js';
 import { useLive, type Live } from '../../lib/live.js';
 import { count } from '../../lib/quantities.js';
-import { MINUTE } from '../../lib/time.js';
+import { HOUR, MINUTE } from '../../lib/time.js';
 import { examples } from './examples.js';
 import QueriesHeader from './QueriesHeader.vue';
 import TrialOutput from './TrialOutput.vue';
@@ -20,14 +20,17 @@ const CqlEditor = defineAsyncComponent(() => import('./CqlEditor.vue'));
 const TYPING_PAUSE_MS = 600;
 /** A costly query is run less often, so that it takes a small share of a core. */
 const REST_FACTOR = 8;
-const spans: Record<string, string> = { '5m': '5m', '15m': '15m', '1h': '1h', '24h': '24h' };
+/** From this size, five minutes of samples are too many to read again at every pause in typing. */
+const LARGE_FLEET = 3000;
+const spans: Record<string, string> = { '1m': '1m', '5m': '5m', '15m': '15m', '1h': '1h', '24h': '24h' };
 
 // The text is kept in the URL's fragment, which has no limit of length and reaches no log.
 const route = useRoute();
 const router = useRouter();
 const tried = computed(() => route.hash.slice(1) || examples['Busiest servers']);
 const text = ref(tried.value);
-const last = computed(() => String(route.query.last ?? '5m'));
+const fleet = useLive<CountedPage<ServerRow>>(route.query.last ? undefined : '/cms/servers?limit=1', HOUR);
+const last = computed(() => String(route.query.last ?? ((fleet.data?.total ?? 0) < LARGE_FLEET ? '5m' : '1m')));
 const run = (span = last.value): void => void router.replace({ query: { last: span }, hash: `#${text.value || ' '}` });
 
 let timer: ReturnType<typeof setTimeout> | undefined;
@@ -38,7 +41,7 @@ watch(text, () => {
 onScopeDispose(() => clearTimeout(timer));
 
 const preview: Live<QueryPreview> = useLive(
-  () => `${last.value} ${tried.value}`,
+  () => (fleet.isChanging ? undefined : `${last.value} ${tried.value}`),
   () => (preview.refusal ? 10 * MINUTE : Math.max(3000, REST_FACTOR * (preview.data?.tookMs ?? 0))),
   (_, signal) => request('POST', '/queries/preview', { cql: tried.value, from: `now-${last.value}` }, signal),
 );
