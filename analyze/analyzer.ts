@@ -2,8 +2,9 @@ import type { Finding } from '../knowledge/model/finding.js';
 import type { ServerState } from '../knowledge/model/server-state.js';
 import type { InputStream } from '../knowledge/model/streams.js';
 import { CapacityModule } from './capacity/capacity-module.js';
-
+import type { DeployRow } from './capacity/results.js';
 import type { ServerStatus } from './capacity/status.js';
+import { rowsOf } from './cql/batch.js';
 import type { Batch, Engine, EngineOptions, EngineState, HistoryWanted } from './cql/index.js';
 import { analysisEngine } from './engine.js';
 import { FindingBook } from './finding-book.js';
@@ -140,6 +141,13 @@ export class Analyzer {
     if (this.now > -Infinity) return;
     const times = batch.columns.time as Float64Array;
     for (let i = 0; i < batch.length; i++) this.earliest = Math.min(this.earliest, times[i]!);
+  }
+
+  /** Gets rows whatever their time. A pipeline often records a deploy once it is over, too late for `push`. */
+  receive(stream: string, batch: Batch, { after, until }: { readonly after: number; readonly until: number }): void {
+    if (stream !== 'deploys') return;
+    const deploys = rowsOf(batch) as unknown as DeployRow[];
+    for (const deploy of deploys) if (deploy.time <= after || deploy.time > until) this.capacity.noteUntimely(deploy);
   }
 
   /** Rows that only the site's own queries read: those of its own streams, or with `lateAt`, late ones of any. */

@@ -66,6 +66,10 @@ export class CapacityModule implements AnalysisModule<Saved> {
     this.due = -Infinity;
   }
 
+  noteUntimely(deploy: DeployRow): void {
+    this.watches.get(deploy.service)?.noteUntimely(deploy);
+  }
+
   /** A statistic has reached a conclusion. */
   reviewSoon(): void {
     for (const { state } of this.watches.values()) state.reviewDue = 0;

@@ -3,6 +3,8 @@ import { resultNames } from './statistics/aggregates.js';
 
 /** Samples over which a trend towards a limit is fitted. */
 export const TREND_SPAN = 30;
+/** For each service. */
+export const DEPLOYS_KEPT = 20;
 /** A server's state is dropped after this long without a sample. */
 const KEPT = 'IDLE 7 DAYS';
 
@@ -51,7 +53,7 @@ const latest = `REGISTER QUERY latest
   FROM samples [PARTITION BY server ROWS 1 ${KEPT}] GROUP BY server;`;
 
 const recentDeploys = `REGISTER QUERY recent_deploys
-  SELECT service, time, version FROM deploys [PARTITION BY service ROWS 20 ${KEPT}];`;
+  SELECT service, time, version FROM deploys [PARTITION BY service ROWS ${DEPLOYS_KEPT} ${KEPT}];`;
 
 /** The calls whose results make up the `health` relation, by the prefix of their columns. */
 const healthCalls = {

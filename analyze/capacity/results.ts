@@ -124,11 +124,11 @@ export class Results {
     return this.#moving.get(width)!;
   }
 
-  /** By service, in time order. */
+  /** By service. */
   get deploys(): ReadonlyMap<string, readonly DeployRow[]> {
     if (this.#deploys) return this.#deploys;
     this.#deploys = new Map();
-    for (const row of this.engine.rows<DeployRow>('recent_deploys').sort((a, b) => a.time - b.time)) {
+    for (const row of this.engine.rows<DeployRow>('recent_deploys')) {
       if (!this.#deploys.get(row.service)?.push(row)) this.#deploys.set(row.service, [row]);
     }
     return this.#deploys;

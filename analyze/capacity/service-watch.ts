@@ -16,7 +16,8 @@ import { Examined, type Check, type Circumstances } from './diagnosis/verdict.js
 import { NeedPolicy, type NeedPolicyState } from './forecast/need-policy.js';
 import { supplyOf, type Supply } from './forecast/supply.js';
 import { mixWeight, newMix, observeMix, type MixState } from './mix.js';
-import type { Results } from './results.js';
+import { DEPLOYS_KEPT } from './queries.js';
+import type { DeployRow, Results } from './results.js';
 import { serviceLines, type ServiceLines } from './service-lines.js';
 import { assess, reportGap, workingShare } from './service-need.js';
 import { FRESH_INTERVALS, totalsOf, type Totals } from './totals.js';
@@ -38,6 +39,8 @@ export interface WatchState {
   totals?: Totals;
   readonly waiting: Map<string, number>;
   readonly unlikeSince: Map<string, number>;
+  /** Those that came too late or too early for the queries. */
+  untimelyDeploys: readonly DeployRow[];
 }
 
 export interface SavedWatch {
@@ -90,6 +93,7 @@ export class ServiceWatch {
       mix: newMix(),
       waiting: new Map(),
       unlikeSince: new Map(),
+      untimelyDeploys: [],
     };
     this.checks = checksOf(service);
   }
@@ -104,6 +108,11 @@ export class ServiceWatch {
 
   fleetChanged(): void {
     this.supply = undefined;
+    this.state.reviewDue = 0;
+  }
+
+  noteUntimely({ service, time, version = null }: DeployRow): void {
+    this.state.untimelyDeploys = [...this.state.untimelyDeploys, { service, time, version }].slice(-DEPLOYS_KEPT);
     this.state.reviewDue = 0;
   }
 
@@ -174,7 +183,7 @@ export class ServiceWatch {
       time,
       service,
       get deploys() {
-        return results.deploys.get(service.name) ?? [];
+        return [...(results.deploys.get(service.name) ?? []), ...state.untimelyDeploys].sort((a, b) => a.time - b.time);
       },
       hasClasses,
       mix: { cpu: weight('cpu'), memory: weight('memory') },

@@ -85,3 +85,12 @@ test('dearer transactions and a lost rack lower the capacity, and a reserve agai
   expect((await review(35, () => 1500, { lose: 'rack' }, { reserve: '{ lose: rack }' })).capacity).toBe(1800);
   await expect(review(2, () => 1, { lose: 'rak' })).rejects.toThrow('did you mean "rack"');
 });
+
+test('between steady and compound growth, nearly equal data give nearly equal forecasts', () => {
+  const forecasts = Array.from({ length: 201 }, (_, step) => {
+    const mixed = (week) => (1 - step / 200) * (1000 + 45 * week) + (step / 200) * 1000 * 1.03 ** week;
+    return fitGrowth(Array.from({ length: 26 }, (_, week) => mixed(week) + (week % 2 ? 40 : -40)))(52).expected;
+  });
+  expect(forecasts.at(-1) / forecasts[0]).toBeGreaterThan(1.5);
+  expect(Math.max(...forecasts.slice(1).map((next, step) => next / forecasts[step]))).toBeLessThan(1.03);
+});

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { inputStreams } from '../../../knowledge/model/streams.js';
+import { batchFromRows } from '../../cql/batch.js';
 import { SimulatedFleet } from '../../../bench/diagnosis/fleet.js';
 import { dearer, DESIGN, HOUR, hoursOf, shopYaml, simulate, START, watching } from '../../analysis.fixture.js';
 
@@ -37,6 +39,23 @@ describe('cost per transaction', () => {
       summary: expect.stringContaining('the deploy of v2'),
     });
     expect(run.needs.at(-1).capacityPerServer).toBeCloseTo(160, -1);
+  });
+
+  test('a deploy that is recorded after the finding has opened is named in it', () => {
+    const fleet = new SimulatedFleet({
+      servers: 2,
+      ...steady,
+      fault: (sample, _, hours) => hours > 1 && dearer(sample, 1.25),
+    });
+    const run = watching(shopYaml(2)).run(fleet, 1.25);
+    const named = () => run.events.findLast(({ finding }) => finding.kind === 'cost-drift').finding.evidence.deploy;
+    expect(named()).toBeUndefined();
+    const deploys = batchFromRows(inputStreams.deploys.columns, [
+      { time: START + HOUR, service: 'shop', version: 'v2' },
+    ]);
+    run.analyzer.receive('deploys', deploys, { after: fleet.time, until: fleet.time + 40_000 });
+    run.run(fleet, 0.01);
+    expect([named(), run.opened().length]).toEqual(['v2', 1]);
   });
 
   test('in strongly correlated noise a step is found by its jump, and a burst as tall is no drift', () => {

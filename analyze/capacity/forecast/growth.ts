@@ -14,6 +14,8 @@ export type Growth = (weeksAhead: number) => PeakRange;
 export const FEWEST_WEEKS = 3;
 export const WEEKS_A_YEAR = 365.25 / 7;
 const FITTED_WEEKS = 52;
+/** The share of the squared error that compound growth must remove to be taken whole. */
+const CLEAR_ADVANTAGE = 0.4;
 
 type Point = [week: number, peak: number];
 
@@ -54,7 +56,7 @@ function fitLine(
 const same = (value: number): number => value;
 
 /**
- * Fits steady and compound growth. The closer fit gives the expected peak, and the range covers both, since a year
+ * Fits steady and compound growth. The expected peak leans to the closer fit, and the range covers both, since a year
  * of data seldom tells them apart. Undefined with too few weeks.
  */
 export function fitGrowth(weeklyPeaks: readonly number[]): Growth | undefined {
@@ -64,13 +66,14 @@ export function fitGrowth(weeklyPeaks: readonly number[]): Growth | undefined {
   if (points.some(([, peak]) => peak === 0)) return steady;
   const compound = fitLine(points, Math.log, Math.exp);
   const misfit = (growth: Growth): number => sum(points.map(([week, peak]) => (growth(week).expected - peak) ** 2));
-  // Compounding a few weeks' rise over years takes clear evidence.
-  const closer = points.length >= 13 && misfit(compound) < 0.8 * misfit(steady) ? compound : steady;
+  // Compounding a few weeks' rise over years takes clear evidence, and a little more of it moves the answer a little.
+  const advantage = points.length >= 13 ? 1 - misfit(compound) / misfit(steady) || 0 : 0;
+  const share = Math.min(1, Math.max(0, advantage / CLEAR_ADVANTAGE));
   return (weeks) => {
     const [one, other] = [steady(weeks), compound(weeks)];
     return {
       low: Math.min(one.low, other.low),
-      expected: closer(weeks).expected,
+      expected: one.expected + (share && share * (other.expected - one.expected)),
       high: Math.max(one.high, other.high),
     };
   };
