@@ -89,7 +89,10 @@ export function takeRows(batch: Batch, indexes: ArrayLike<number>): Batch {
 export function sliceRows(batch: Batch, from: number, to: number): Batch {
   const columns: Record<string, Column> = {};
   for (const [name, column] of Object.entries(batch.columns))
-    if (column) columns[name] = isText(column) ? { ...column, codes: column.codes.subarray(from, to) } : column.subarray(from, to);
+    if (column)
+      columns[name] = isText(column)
+        ? { ...column, codes: column.codes.subarray(from, to) }
+        : column.subarray(from, to);
   return { length: to - from, columns };
 }
 

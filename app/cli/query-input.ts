@@ -28,7 +28,12 @@ export class InputFiles implements HistoryPort {
   }
 
   /** Reads every file before the first result, so that a bad row leaves no half answer. `pause` is awaited between steps. */
-  async play(engine: Engine, inputs: readonly Input[], until: number | undefined, pause: () => Promise<void>): Promise<void> {
+  async play(
+    engine: Engine,
+    inputs: readonly Input[],
+    until: number | undefined,
+    pause: () => Promise<void>,
+  ): Promise<void> {
     for (const input of inputs.filter(({ target }) => target.kind === 'stream')) await this.sort(input);
     const sorted = [...this.streams.values()];
     for (const rows of sorted) rows.seal();

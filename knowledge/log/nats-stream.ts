@@ -75,7 +75,9 @@ export class NatsStream {
         return await this.fill(1);
       } catch (cause) {
         if (this.connection.info?.cluster && performance.now() < deadline) continue;
-        throw new UserError(`NATS cannot keep the stream ${this.name} (${messageOf(cause)}).`, 'unavailable', { cause });
+        throw new UserError(`NATS cannot keep the stream ${this.name} (${messageOf(cause)}).`, 'unavailable', {
+          cause,
+        });
       }
     }
   }

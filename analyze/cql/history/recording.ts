@@ -12,7 +12,13 @@ export class Recording {
     let sorted = 1;
     while (sorted < times.length && times[sorted - 1]! <= times[sorted]!) sorted++;
     // Files come in long runs, which the stable sort of an array finds.
-    this.batch = sorted >= times.length ? given : takeRows(given, [...times.keys()].sort((a, b) => times[a]! - times[b]!));
+    this.batch =
+      sorted >= times.length
+        ? given
+        : takeRows(
+            given,
+            [...times.keys()].sort((a, b) => times[a]! - times[b]!),
+          );
     this.times = timesOf(this.batch);
   }
 
