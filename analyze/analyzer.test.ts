@@ -24,6 +24,16 @@ describe('load and need', () => {
     expect(run.services.at(-1)).toMatchObject({ transactions: 230, reporting: 2, serving: 2, capacity: 200 });
   });
 
+  test('a shortage closes when its service gives up its metrics', () => {
+    const design = 'design: { transactions_per_server: 10 }';
+    const site = analyzeSite(shopYaml(2, design));
+    const run = simulate(0.05, { servers: 2, ...steady }, design);
+    expect([run.opened('shortage').length, run.closed('shortage').length]).toEqual([1, 0]);
+    run.analyzer.setSite({ ...site, services: new Map([['shop', { ...site.services.get('shop'), metrics: 'none' }]]) });
+    run.analyzer.advance(START + HOUR);
+    expect([run.opened('shortage').length, run.closed('shortage').length]).toEqual([1, 1]);
+  });
+
   test('what a server carries is learned where the design leaves it out', () => {
     expect(simulate(1, { servers: 3, ...steady }, '').needs.at(-1).capacityPerServer / (83 / 0.4)).toBeCloseTo(1, 1);
   });

@@ -1,6 +1,7 @@
 import { formatNumber, formatPercent } from '../../knowledge/model/format.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { FindingBook, Subject } from '../finding-book.js';
+import type { AnalyzeService } from '../site.js';
 import type { Capacity } from './capacity-per-server.js';
 import { useAt } from './designs.js';
 import { BUSY_CPU, SLOW } from './diagnosis/slowdown-check.js';
@@ -57,7 +58,7 @@ export function reportGap(
   book: FindingBook,
   { need, gap }: Assessment,
   { time, capacity, supply }: Demand,
-  intervalMs: number,
+  { interval, metrics }: AnalyzeService,
 ): void {
   const { service } = need;
   const shortage = { kind: 'shortage', service } as const;
@@ -70,6 +71,8 @@ export function reportGap(
       summary: `The ${subject.kind} is over: ${service} has ${supply.serving} serving${starting}, and ${wanted}.`,
     });
   };
+  // A forecast that was learned before the service gave up its metrics would never be put right.
+  if (metrics === 'none') return [shortage, surplus].forEach(close);
   // With the load unknown, nothing says that a shortage is over.
   if (gap?.kind !== 'shortage' && (gap !== null || need.load !== null || supply.starting > 0)) close(shortage);
   if (gap?.kind !== 'surplus') close(surplus);
@@ -84,5 +87,5 @@ export function reportGap(
   }
   const began = earlier?.began ?? time;
   const statement = { kind, cause: loss?.cause ?? 'demand', began, service, servers, evidence } as const;
-  book.raise(time, { ...statement, summary: loss ? `${summary} ${loss.reason}` : summary }, RENEWAL * intervalMs);
+  book.raise(time, { ...statement, summary: loss ? `${summary} ${loss.reason}` : summary }, RENEWAL * interval);
 }

@@ -154,7 +154,7 @@ export class ServiceWatch {
     const demand = { time, totals, working, capacity, supply };
     const assessment = assess(this.policy, demand);
     if (!context.book.quiet) context.outputs.need(assessment.need);
-    reportGap(context.book, assessment, demand, service.interval);
+    reportGap(context.book, assessment, demand, service);
     const { band } = assessment;
     return {
       time,

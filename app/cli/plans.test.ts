@@ -1,10 +1,13 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { headroom as offline } from '../../testing/cli.js';
 import { exampleSite, scratchFolder } from '../../testing/files.js';
 import { startHeadroom } from '../../testing/headroom.js';
+import { waitFor } from '../../testing/wait.js';
 
+const power =
+  '{ driver: command, status: [./power.sh, status, "{server}"], turn_on: [./power.sh, on, "{server}"], turn_off: [./power.sh, off, "{server}"] }';
 const files = {
   'power.sh': readFileSync(path.join(exampleSite('loop'), 'power.sh'), 'utf8').replace('sleep 2', 'true'),
   'site.yaml': `
@@ -15,7 +18,7 @@ servers:
   web[1-4]:
     service: shop
     boot: 0
-    power: { driver: command, status: [./power.sh, status, "{server}"], turn_on: [./power.sh, on, "{server}"], turn_off: [./power.sh, off, "{server}"] }
+    power: ${power}
 operations:
   start:
     event: manual
@@ -151,4 +154,23 @@ test('recover leaves alone the servers that the store has in maintenance', async
   await call('POST', 'maintenance', { servers: ['web3'] });
   expect((await offline(['recover', site, '--data', headroom.data])).stderr).toContain('left alone: web3');
   expect(readFileSync(path.join(site, 'switched.log'), 'utf8')).toBe('on web4\n');
+});
+
+test('a run that is waited for outlasts a cooldown', async () => {
+  writeFileSync(
+    path.join(headroom.site, 'lab.yaml'),
+    `services: { lab: { metrics: none, min_servers: 0, limits: { cooldown: 4s } } }
+servers: { lab1: { service: lab, boot: 0, power: ${power} } }
+operations:
+  lab-on: { event: manual, approval: auto, actions: [{ turn-on: { service: lab } }] }
+  lab-off: { event: manual, approval: auto, actions: [{ turn-off: { service: lab } }] }`,
+  );
+  const isOff = async () => (await call('GET', 'servers?service=lab')).json.items?.[0]?.power === 'off';
+  await waitFor('the new server', isOff);
+  for (const operation of ['lab-on', 'lab-off'])
+    expect(await headroom.cli(['run', operation, '--wait'])).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringContaining('succeeded'),
+    });
+  expect(await isOff()).toBe(true);
 });

@@ -122,6 +122,16 @@ export async function answerPlan(
   await conclude(client, plan, options, answer === 'cancel' ? 'cancelled' : 'succeeded');
 }
 
+/** A cooldown ends by itself, so whoever waits for a plan waits for that too. */
+async function outlastCooldown(dryRun: () => Promise<RunResult>): Promise<void> {
+  for (let said = ''; ; await sleep(2 * POLL_MS)) {
+    const { plan } = await dryRun();
+    const blocks = plan?.state === 'blocked' ? plan.guards.filter(({ verdict }) => verdict === 'blocked') : [];
+    if (blocks.length === 0 || blocks.some(({ guard }) => guard !== 'cooldown')) return;
+    if (blocks[0]!.reason !== said) console.error(printable(`waiting: ${(said = blocks[0]!.reason)}`));
+  }
+}
+
 export async function runOperation(
   operation: string,
   parameters: Record<string, string>,
@@ -129,8 +139,10 @@ export async function runOperation(
 ): Promise<void> {
   const client = new Client(options);
   const { dryRun, format, key } = options;
-  const path = `/api/v1/operations/${encodeURIComponent(operation)}/${dryRun ? 'dry-run' : 'run'}`;
-  const { plan, reasons } = await client.send<RunResult>('POST', path, { parameters, ...(!dryRun && { key }) });
+  const ask = (action: 'dry-run' | 'run', body: object): Promise<RunResult> =>
+    client.send('POST', `/api/v1/operations/${encodeURIComponent(operation)}/${action}`, body);
+  if (options.wait) await outlastCooldown(() => ask('dry-run', { parameters }));
+  const { plan, reasons } = await (dryRun ? ask('dry-run', { parameters }) : ask('run', { parameters, key }));
   if (!plan)
     return format === 'table'
       ? console.log(printable(`Nothing to do. ${reasons.join(' ')}`))
