@@ -13,6 +13,7 @@ const isInstalled = (name) =>
 if (!Object.keys({ ...locked[''].dependencies, ...locked[''].devDependencies }).every(isInstalled)) {
   console.error('Installing dependencies');
   const flags = ['--ignore-scripts', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'];
-  execFileSync('npm', ['ci', ...flags], { stdio: ['ignore', 2, 2] });
+  // `npm install --global .` runs this too, and passes on its own settings.
+  execFileSync('npm', ['ci', '--global=false', '--prefix', root, ...flags], { stdio: ['ignore', 2, 2] });
 }
 execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
