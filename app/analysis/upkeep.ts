@@ -32,7 +32,7 @@ export class Upkeep {
   async step(now: number, rowsLogged: number, retention: Retention | undefined): Promise<boolean> {
     const shard = this.toSeal.pop();
     if (shard) {
-      await sealShard(this.db, shard, now);
+      if (await sealShard(this.db, shard, now)) this.toSeal.push(shard);
     } else if (
       this.hasBacklog ||
       Math.abs(now - this.flushed) >= FLUSH_EVERY_MS ||

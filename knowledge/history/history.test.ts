@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { batchFromRows, rowsOf } from '../../analyze/cql/batch.js';
@@ -28,7 +29,7 @@ async function openHistory() {
   const seal = async () => {
     await flush();
     now += 2 * HOUR;
-    for (const shard of await shardsToSeal(db, now)) await sealShard(db, shard, now);
+    for (const shard of await shardsToSeal(db, now)) while (await sealShard(db, shard, now));
   };
   const read = async (query = {}) => rowsOf(await history.readAll({ stream: 'samples', from: 0, to: 2e12, ...query }));
   return { db, history, intake: new Intake(log), flush, seal, read };
@@ -110,4 +111,20 @@ test('roll-ups keep means and peaks after raw rows expire, late rows included', 
 
 test('an unknown stream is named, with the nearest one', async () => {
   await expect((await openHistory()).read({ stream: 'sample' })).rejects.toThrow('did you mean "samples"?');
+});
+
+test('long messages are flushed and sealed a few megabytes at a time', async () => {
+  const { db, intake, seal, read } = await openHistory();
+  for (let post = 0; post < 16; post++) {
+    const rows = Array.from({ length: 250 }, (_, row) => ({
+      time: START + 250 * post + row,
+      source: 'db1',
+      text: randomBytes(4000).toString('hex'),
+    }));
+    await intake.append('messages', batchFromRows(inputStreams.messages.columns, rows));
+  }
+  await seal();
+  const chunks = await db.selectFrom('chunks').select(['tier', 'rows']).execute();
+  expect(chunks.filter(({ tier, rows }) => tier !== 'raw' || rows > 2500)).toEqual([]);
+  expect(await read({ stream: 'messages' })).toHaveLength(4000);
 });

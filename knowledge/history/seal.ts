@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { concatBatches, type Batch } from '../../analyze/cql/batch.js';
 import { storedStreams } from '../model/streams.js';
 import { DAY_MS, HOUR_MS } from '../model/time.js';
@@ -12,6 +13,11 @@ const WEEK_MS = 7 * DAY_MS;
 const SEAL_ROWS = 100_000;
 /** A chunk takes more rows until it has this many, so a quiet shard has one chunk a period. */
 const FULL_ROWS = 20_000;
+/** The same two in stored bytes, which only long messages reach first. */
+const SEAL_BYTES = 4_000_000;
+const FULL_BYTES = 1_000_000;
+
+const storedBytes = sql<number>`length(data)`;
 
 export interface Shard {
   readonly stream: string;
@@ -52,13 +58,18 @@ export async function shardsToSeal(db: Database, now: number): Promise<Shard[]> 
   return shards.filter(({ shard, since, rows }) => hourOf(now, shard) > hourOf(since, shard) || rows >= SEAL_ROWS);
 }
 
-/** Merges a shard's recent chunks into the raw tier and adds them to the roll-ups. */
-export async function sealShard(db: Database, where: Shard, now: number): Promise<void> {
+/** Merges a shard's recent chunks into the raw tier and adds them to the roll-ups. True if more are waiting. */
+export async function sealShard(db: Database, where: Shard, now: number): Promise<boolean> {
   const key = storedStreams[where.stream]?.key;
-  const candidates = await chunksIn(db, where, 'recent').select(['id', 'rows']).orderBy('id').execute();
-  let total = 0;
-  const last = candidates.find(({ rows }) => (total += rows) >= 2 * SEAL_ROWS) ?? candidates.at(-1);
-  if (!last) return;
+  const candidates = await chunksIn(db, where, 'recent')
+    .select(['id', 'rows', storedBytes.as('bytes')])
+    .orderBy('id')
+    .execute();
+  let share = 0;
+  const last =
+    candidates.find(({ rows, bytes }) => (share += Math.max(rows / (2 * SEAL_ROWS), bytes / SEAL_BYTES)) >= 1) ??
+    candidates.at(-1);
+  if (!last) return false;
   const recent = await chunksIn(db, where, 'recent')
     .select(['id', 'data'])
     .where('id', '<=', last.id)
@@ -83,6 +94,7 @@ export async function sealShard(db: Database, where: Shard, now: number): Promis
         .where('last', '>=', period * periodMs)
         .where('last', '<', (period + 1) * periodMs)
         .where('rows', '<=', FULL_ROWS - part.length)
+        .where(storedBytes, '<', FULL_BYTES)
         .orderBy('id', 'desc')
         .limit(1)
         .executeTakeFirst();
@@ -100,6 +112,7 @@ export async function sealShard(db: Database, where: Shard, now: number): Promis
     await addTo('fine', fine, WEEK_MS, (batches) => roundMeans(rollUp(batches, fineMs)));
   }
   await atomically(db, (transaction) => replaceChunks(transaction, removed, added));
+  return last !== candidates.at(-1);
 }
 
 function keptFor(stream: string, tier: Tier, retention: Retention): number {

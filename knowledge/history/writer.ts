@@ -1,4 +1,4 @@
-import { concatBatches, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
+import { concatBatches, isText, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import type { StreamLog } from '../log/stream-log.js';
 import { isStored, storedStreams } from '../model/streams.js';
 import { DAY_MS } from '../model/time.js';
@@ -9,6 +9,7 @@ import { looseShard, chunkOf, historyCursor, historyTables, replaceChunks, shard
 import { decodeChunk } from './codec.js';
 
 const FLUSH_ROWS = 300_000;
+const CHARACTERS_A_ROW = 25;
 const FLUSH_LOOSE_CHUNKS = 2000;
 
 /** Stores rows that never were in the log. Call it in the transaction that records how far their maker has read. */
@@ -34,6 +35,16 @@ function recentChunks(stream: string, batches: readonly Batch[], now: number): C
   });
 }
 
+/** In rows of numbers. Long messages count for many, so that a flush of them takes no more memory than any other. */
+function weightOf(stream: string, { length, columns }: Batch): number {
+  let characters = 0;
+  for (const [name, column] of Object.entries(columns)) {
+    if (!column || !isText(column) || name === storedStreams[stream]?.key) continue;
+    for (const text of column.dictionary) characters += text.length;
+  }
+  return length + characters / CHARACTERS_A_ROW;
+}
+
 /** Moves rows from the log into chunks, committing them with the position they reach. True if more are waiting. */
 export async function flushHistory(db: Database, log: StreamLog, now: number, partition = 0): Promise<boolean> {
   const byStream = new Map<string, Batch[]>();
@@ -41,7 +52,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
   const add = (stream: string, batch: Batch): void => {
     if (!isStored(stream)) return;
     (byStream.get(stream) ?? byStream.set(stream, []).get(stream)!).push(batch);
-    rows += batch.length;
+    rows += weightOf(stream, batch);
   };
 
   const loose = await historyTables(db)
