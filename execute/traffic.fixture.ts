@@ -20,9 +20,10 @@ export const ask = (url) =>
     get(url, { agent: false }, answered).on('error', (error) => resolve(error.message));
   });
 
+/** A balancer's turns are uneven for a while after a server has come or gone, so it takes many requests. */
 export async function whoAnswers(url) {
   const names = new Set();
-  for (let count = 0; count < 8; count++) names.add(await ask(url));
+  for (let count = 0; count < 100; count++) names.add(await ask(url));
   return [...names].sort();
 }
 

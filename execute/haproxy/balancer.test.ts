@@ -106,7 +106,7 @@ ${apps.map((app) => `  server ${app.name} 127.0.0.1:${app.port}\n`).join('')}`;
     const extra = targetOf({ name: 'extra', id: '1', address: '127.0.0.1' });
     expect(await elastic.drain(extra, signal)).toMatchObject({ state: 'drained' });
     await waitFor('joined', async () => (await elastic.join(extra, signal)).state === 'joined');
-    expect(await whoAnswers(url)).toEqual(['extra', 'web1', 'web2']);
+    await waitFor('all three to answer', async () => (await whoAnswers(url)).join() === 'extra,web1,web2');
     await waitFor('drained', async () => (await elastic.drain(extra, signal)).state === 'drained');
     await waitFor('the deletion', () => elastic.deprovision('shop', [extra], 'k', signal));
     expect(await tell('show servers state')).not.toContain('extra');
