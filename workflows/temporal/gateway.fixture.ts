@@ -24,14 +24,19 @@ export async function startGateway(temporalAddress) {
     if (headers.authorization !== 'Bearer right') {
       return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16' }, { endStream: true });
     }
+    // Clients that are still connected go on asking after the gateway or Temporal has stopped.
+    if (upstream.closed || upstream.destroyed) return stream.destroy();
     const request = stream.pipe(upstream.request(headers)).on('error', () => stream.destroy());
     let trailers = {};
     request.on('trailers', (received) => (trailers = received));
     request.on('response', (reply) => {
-      if (stream.destroyed) return;
+      if (stream.destroyed || stream.closed) return;
       const endStream = 'grpc-status' in reply;
       stream.respond(reply, { endStream, waitForTrailers: !endStream });
-      if (!endStream) request.pipe(stream).on('wantTrailers', () => stream.sendTrailers(trailers));
+      if (!endStream)
+        request
+          .pipe(stream)
+          .on('wantTrailers', () => stream.destroyed || stream.closed || stream.sendTrailers(trailers));
     });
     stream.on('close', () => request.close(8));
   });
