@@ -27,7 +27,7 @@ import { lagOf, startPulse } from './pulse.js';
 import type { UpSettings } from './settings.js';
 import { SiteKeeper } from './site-keeper.js';
 import { withTeardown } from './teardown.js';
-import { tuneHeap } from './tune-heap.js';
+import { tuneMemory } from './tune-memory.js';
 
 /** What a node serves when the API is not among its roles. */
 const ownPaths = ['/healthz', '/readyz', '/metrics', '/api/v1/health', '/api/v1/cluster'];
@@ -47,7 +47,7 @@ export function startHeadroom(
   logger: Logger,
   demoRoutes: readonly Route[] = [],
 ): Promise<RunningHeadroom> {
-  tuneHeap();
+  tuneMemory();
   return withTeardown(async (teardown) => {
     const firstSite = loadSite(settings.site);
     const listener = await listen(settings);

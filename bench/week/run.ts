@@ -7,7 +7,7 @@ import { Follower } from '../../app/analysis/follower.js';
 import { Upkeep } from '../../app/analysis/upkeep.js';
 import { formatTable } from '../../app/cli/output.js';
 import { createLogger } from '../../app/up/logger.js';
-import { tuneHeap } from '../../app/up/tune-heap.js';
+import { tuneMemory } from '../../app/up/tune-memory.js';
 import { SqlLog } from '../../knowledge/log/sql-log.js';
 import { DAY_MS } from '../../knowledge/model/time.js';
 import { siteSource } from '../../knowledge/site/source.js';
@@ -37,7 +37,7 @@ function samplesAt(time: number): Batch {
   return { length, columns: { time: new Float64Array(length).fill(time), server, transactions, cpu, memory } };
 }
 
-tuneHeap();
+tuneMemory();
 const store = storeIn(scratchFolder());
 const db = await openDatabase(store);
 await migrate(db);
