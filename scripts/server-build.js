@@ -66,6 +66,8 @@ export async function buildServer() {
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
     splitting: true,
+    // The package's build for Node reads an environment variable at every token, and cannot be pruned.
+    alias: { yaml: './node_modules/yaml/browser/index.js' },
     external: Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }).filter(
       (name) => !inlined.includes(name),
     ),

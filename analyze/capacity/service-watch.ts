@@ -214,9 +214,11 @@ export class ServiceWatch {
 
   private capacity(time: number, servers: readonly FleetServer[]): Capacity | undefined {
     const { service, state, context } = this;
+    const running = servers.filter(({ state }) => state.power !== 'off');
     const drifts = (resource: Costed): boolean => {
       const subject = { kind: 'cost-drift', service: service.name, resource } as const;
-      return context.book.get(servers.length === 1 ? { ...subject, server: servers[0]!.name } : subject) !== undefined;
+      const isAlone = running.length === 1 && context.book.get({ ...subject, server: running[0]!.name }) !== undefined;
+      return isAlone || context.book.get(subject) !== undefined;
     };
     return capacityPerServer({
       service,

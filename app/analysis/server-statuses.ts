@@ -1,3 +1,4 @@
+import type { ByServer } from '../../analyze/capacity/results.js';
 import type { ServerStatus } from '../../analyze/capacity/status.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { readSnapshots } from '../../knowledge/store/snapshots.js';
@@ -38,9 +39,14 @@ function unpackStatus({ servers, figures }: PackedStatuses, index: number): Serv
 }
 
 /** Every partition's. A server that has moved to another has the newer of its two. */
-export async function readServerStatuses(db: Database): Promise<Map<string, ServerStatus>> {
-  const statuses = new Map<string, ServerStatus>();
-  for (const { value } of (await readSnapshots<PackedStatuses>(db, SERVER_STATUS)).sort((a, b) => a.time - b.time))
-    value.servers.forEach((server, index) => statuses.set(server, unpackStatus(value, index)));
-  return statuses;
+export async function readServerStatuses(db: Database): Promise<ByServer<ServerStatus>> {
+  const partitions = (await readSnapshots<PackedStatuses>(db, SERVER_STATUS))
+    .sort((a, b) => b.time - a.time)
+    .map(({ value }) => ({ packed: value, rows: new Map(value.servers.map((server, row) => [server, row])) }));
+  return {
+    get(server) {
+      const holder = partitions.find(({ rows }) => rows.has(server));
+      return holder && unpackStatus(holder.packed, holder.rows.get(server)!);
+    },
+  };
 }

@@ -3,7 +3,6 @@ import { promisify } from 'node:util';
 import express, { type NextFunction, type Request, type Response } from 'express';
 import type { z } from 'zod';
 import { hasRole, type Actor, type Role } from '../../knowledge/model/actor.js';
-import { inputStreams } from '../../knowledge/model/streams.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { hasCsrfToken, type Identity } from '../auth/access.js';
 import type { AppContext } from '../context.js';
@@ -59,15 +58,11 @@ function fail({ logger }: AppContext, error: unknown, request: Request, response
   sendProblem(response, problem?.status ?? 500, problem?.detail ?? 'Headroom failed to answer; its log has the cause.');
 }
 
-/** The addresses that agents and collectors post to. Express's router would be a fifth of such a request's work. */
-function intakeAddresses(routes: readonly Route[]): Map<string | undefined, { route: Route; name: string }> {
-  const intake = routes.filter(({ role, method }) => role === 'ingest' && method === 'post');
-  return new Map(
-    intake.flatMap((route) =>
-      Object.keys(inputStreams).map((name) => [route.path.replace(':name', name), { route, name }]),
-    ),
-  );
-}
+/** The routes that agents and collectors post to. Express's router would be a fifth of such a request's work. */
+const intakeRoutes = (routes: readonly Route[]): { route: Route; address: RegExp }[] =>
+  routes
+    .filter(({ role, method }) => role === 'ingest' && method === 'post')
+    .map((route) => ({ route, address: new RegExp(`^${route.path.replace(/:(\w+)/g, '(?<$1>\\w+)')}$`) }));
 
 const safeHeaders = new Map([
   ['Content-Security-Policy', "default-src 'none'; frame-ancestors 'none'"],
@@ -100,13 +95,13 @@ export function createApplication(context: AppContext, served: readonly Route[])
     fail(context, error, request, response),
   );
 
-  const direct = intakeAddresses(routes);
+  const direct = intakeRoutes(routes);
   return (message, reply) => {
     const [request, response] = [message as Request, reply as Response];
     response.setHeaders(safeHeaders);
-    const found = request.method === 'POST' && direct.get(request.url);
+    const found = request.method === 'POST' && direct.find(({ address }) => address.test(request.url));
     if (!found) return void application(request, response);
-    request.params = { name: found.name };
+    request.params = found.address.exec(request.url)!.groups ?? {};
     context.intake.beforeNextCommit(() => {
       serve(found.route, context, request, response).catch((error: unknown) => fail(context, error, request, response));
     });

@@ -8,7 +8,7 @@ import { inKeyOrder, splitBy, timesOf } from './arrange.js';
 import { looseShard, chunkOf, historyCursor, historyTables, replaceChunks, shardOf, type ChunkRow } from './chunks.js';
 import { decodeChunk } from './codec.js';
 
-const FLUSH_ROWS = 300_000;
+const FLUSH_WEIGHT = 300_000;
 const CHARACTERS_A_ROW = 25;
 const FLUSH_LOOSE_CHUNKS = 2000;
 
@@ -48,11 +48,11 @@ function weightOf(stream: string, { length, columns }: Batch): number {
 /** Moves rows from the log into chunks, committing them with the position they reach. True if more are waiting. */
 export async function flushHistory(db: Database, log: StreamLog, now: number, partition = 0): Promise<boolean> {
   const byStream = new Map<string, Batch[]>();
-  let rows = 0;
+  let weight = 0;
   const add = (stream: string, batch: Batch): void => {
     if (!isStored(stream)) return;
     (byStream.get(stream) ?? byStream.set(stream, []).get(stream)!).push(batch);
-    rows += weightOf(stream, batch);
+    weight += weightOf(stream, batch);
   };
 
   const loose = await historyTables(db)
@@ -66,7 +66,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
     .execute();
   const merged: number[] = [];
   for (const { id, stream, data } of loose) {
-    if (rows >= FLUSH_ROWS) break;
+    if (weight >= FLUSH_WEIGHT) break;
     add(stream, decodeChunk(data));
     merged.push(id);
   }
@@ -79,7 +79,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
     if (page.length === 0) break;
     for (const { entry } of page) if ('batch' in entry) add(entry.stream, entry.batch);
     position = page.at(-1)!.position;
-  } while (rows < FLUSH_ROWS);
+  } while (weight < FLUSH_WEIGHT);
 
   const chunks = [...byStream].flatMap(([stream, batches]) => recentChunks(stream, batches, now));
   await exclusively(db, cursor, async (transaction) => {
@@ -88,5 +88,5 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
     await replaceChunks(transaction, merged, chunks);
     await moveCursor(transaction, cursor, position);
   });
-  return rows >= FLUSH_ROWS || merged.length === FLUSH_LOOSE_CHUNKS;
+  return weight >= FLUSH_WEIGHT || merged.length === FLUSH_LOOSE_CHUNKS;
 }

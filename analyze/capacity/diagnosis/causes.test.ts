@@ -78,6 +78,26 @@ describe('cost per transaction', () => {
     ]);
   });
 
+  test.each(['0%', '0.1%'])('a tolerance of %s finds a large rise as soon as a wider one does', (tolerance) => {
+    const fault = (sample, _, hours) => hours > 1.5 && dearer(sample, 1.3);
+    const run = simulate(1.55, { servers: 1, ...steady, fault }, `detection: { tolerance: ${tolerance} }`);
+    expect(run.opened('cost-drift').at(-1).evidence.excess).toBeCloseTo(0.3, 1);
+  });
+
+  test('a rise on the only server that is on lowers what a server carries', () => {
+    const run = watching(shopYaml(3));
+    const off = { service: 'shop', power: 'off', ready: false, traffic: 'drained', since: 0 };
+    run.analyzer.setServerStates(
+      ['web2', 'web3'].map((name) => ({ ...off, name })),
+      [],
+    );
+    run.run(
+      new SimulatedFleet({ servers: 1, ...steady, fault: (sample, _, hours) => hours > 1 && dearer(sample, 1.25) }),
+      1.5,
+    );
+    expect(run.needs.at(-1).capacityPerServer).toBeCloseTo(160, -1);
+  });
+
   test('a design that is a few percent off, or whose idle cost is, raises nothing', () => {
     const fault = (sample) => (dearer(sample, 1.04), (sample.cpu += 1));
     expect(simulate(8, { servers: 4, fault }).opened()).toEqual([]);
@@ -154,6 +174,23 @@ describe('peers', () => {
     expect(simulate(1.5, { servers: 5, ...steady, fault }).opened()).toMatchObject([
       { kind: 'imbalance', cause: 'host', server: 'web1', resource: 'transactions' },
     ]);
+  });
+
+  test('the time that a server spends off does not count towards an imbalance', () => {
+    let isLight = true;
+    const fault = (sample, server) => server === 0 && isLight && ((sample.transactions /= 2), dearer(sample, 0.5));
+    const fleet = new SimulatedFleet({ servers: 5, ...steady, fault });
+    const run = watching(shopYaml(5)).run(fleet, 0.15);
+    const turn = (power) =>
+      run.analyzer.setServerStates(
+        [{ name: 'web1', service: 'shop', power, ready: true, traffic: 'joined', since: fleet.time }],
+        [],
+      );
+    turn('off');
+    run.run(fleet, 0.5);
+    turn('on');
+    isLight = false;
+    expect(run.run(fleet, 0.5).opened('imbalance')).toEqual([]);
   });
 
   test('a server dearer than its peers, though within the design, is out of balance', () => {

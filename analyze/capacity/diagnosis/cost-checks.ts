@@ -34,7 +34,8 @@ function compareAnew(
   const own = { idle: health.cpu.reference_idle!, cost: health.cpu.reference_cost! };
   const reference = poolLine && load < 2 * poolLine.load && load > poolLine.load / 2 ? poolLine : own;
   // With no design to say what matters, a change must be worth a point of CPU.
-  const work = Math.max(reference.cost * load, useAt(reference, load) / 2, 1 / service.detection.tolerance || 0);
+  const { tolerance } = service.detection;
+  const work = Math.max(reference.cost * load, useAt(reference, load) / 2, tolerance > 0 ? 1 / tolerance : 0);
   return {
     reference,
     isLearned: true,

@@ -18,11 +18,17 @@ interface Measured {
 
 type Measure = (examined: Examined) => Measured | undefined;
 
-/** Compares each server with the median of those that have the same hardware. `since` is kept from round to round. */
+/** Since when each server has been unlike its peers, as of the last review and of this one. */
+interface Onsets {
+  readonly before: ReadonlyMap<string, number>;
+  readonly now: Map<string, number>;
+}
+
+/** Compares each server with the median of those that have the same hardware. */
 function peerCheck(
   resource: 'cpu' | 'transactions',
   servers: readonly Examined[],
-  since: Map<string, number>,
+  since: Onsets,
   tolerance: number,
   measure: Measure,
 ): Check {
@@ -47,23 +53,21 @@ function peerCheck(
     headline: resource === 'cpu' ? 'CPU per transaction is unlike its peers' : 'Load is unlike its peers',
     causes: ['host', 'host'],
     judge(examined, { service, time }, open) {
-      const key = `${resource} ${examined.server.name}`;
       const [measured, norm] = [measures.get(examined), norms.get(kindOf(examined))];
       if (!measured || !norm || norm.count < FEWEST_PEERS) {
-        if (since.size > 0) since.delete(key);
         return examined.isFresh && (measured || !open || !isServing(examined.server.state)) ? 'clear' : 'unknown';
       }
       const difference = measured.value - norm.usual;
       const bar = Math.max(tolerance * norm.usual, 6 * norm.spread, measured.least);
       // A server that is cheaper than its peers is no fault.
       if ((resource === 'cpu' ? difference : Math.abs(difference)) <= (open ? 0.6 : 1) * bar) {
-        if (since.size > 0) since.delete(key);
         return open && measured.least > tolerance * norm.usual && Math.abs(difference) > 0.6 * tolerance * norm.usual
           ? 'unknown'
           : 'clear';
       }
-      if (!since.has(key)) since.set(key, time);
-      const began = since.get(key)!;
+      const key = `${resource} ${examined.server.name}`;
+      const began = since.before.get(key) ?? time;
+      since.now.set(key, began);
       if (!open && time - began < Math.max(LASTING, 2 * service.detection.window) * service.interval) return 'clear';
       const [own, theirs] = [formatNumber(measured.value), formatNumber(norm.usual)];
       const share = norm.usual > 0 ? ` (${difference > 0 ? '+' : ''}${formatPercent(difference / norm.usual)})` : '';
@@ -77,11 +81,14 @@ function peerCheck(
   };
 }
 
+/** `onsets` is kept from review to review. A server that this one does not find unlike, or never sees, starts afresh. */
 export function peerChecks(
   servers: readonly Examined[],
   circumstances: Circumstances,
-  since: Map<string, number>,
+  onsets: Map<string, number>,
 ): Check[] {
+  const since = { before: new Map(onsets), now: onsets };
+  onsets.clear();
   const { design, detection } = circumstances.service;
   const loads = servers.flatMap(({ health }) => health?.cpu.load ?? []);
   const commonLoad = loads.length > 0 ? median(loads) : 0;

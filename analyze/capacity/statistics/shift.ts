@@ -21,6 +21,8 @@ const REFERENCE_SAMPLES = 360;
 const VARIANCE_SPAN = 64;
 /** The steps looked for, in tolerances. The cumulative sum finds what is smaller, or gradual. */
 const STEP_SIZES = [2.2, 3.3, 4.8];
+/** A search for a smaller change than this would be slow to find a large one, and the line follows a small one anyway. */
+const LEAST_TOLERANCE = 0.05;
 /** The tails are known well enough to weigh a jump against after this many samples. */
 const TAIL_SAMPLES = 200;
 
@@ -138,7 +140,8 @@ export class ShiftTracker extends Fields {
 
     if (baseline.count >= LEARNING_SAMPLES) {
       const work = this.work(expected, load, cost);
-      const shift = clamp(3 * noise, tolerance * work, 2 * tolerance * work);
+      const tolerated = Math.max(tolerance, LEAST_TOLERANCE) * work;
+      const shift = clamp(3 * noise, tolerated, 2 * tolerated);
       this.weigh(time, value, load, innovation, shift / spread, error / spread);
       if (this.measure === 'cpu')
         this.watchBursts(
@@ -150,7 +153,7 @@ export class ShiftTracker extends Fields {
         );
       this.wasSaturated = Number(isSaturated);
       this.variance += (Math.min(innovation * innovation, CLIP * CLIP) - this.variance) / VARIANCE_SPAN;
-      const step = this.weighSteps(time, value, load, innovation, (tolerance * work) / spread, error / spread);
+      const step = this.weighSteps(time, value, load, innovation, tolerated / spread, error / spread);
       const run = step ?? (up.isConfirmed(time) ? up : down.isConfirmed(time) ? down : undefined);
       if (run) return this.move(run, warmupMs);
     }
