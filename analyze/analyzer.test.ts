@@ -195,12 +195,31 @@ describe("the site's own queries", () => {
   test('a row is a finding for as long as it holds', () => {
     const cql = `REGISTER QUERY means SELECT server, AVG(cpu_cost) AS cost FROM costs [RANGE 10 MINUTES] GROUP BY server;
       REGISTER QUERY dear SELECT server, cost FROM means WHERE cost > 0.5;`;
-    const run = watching(files(cql), { siteQueries: true }).run(
+    const run = watching(files(cql), { siteQueries: 'too' }).run(
       new SimulatedFleet({ servers: 4, ...steady, fault: sick }),
       3,
     );
     expect(run.opened('query')[0]).toMatchObject({ query: 'dear', service: 'shop', server: 'web1' });
     expect(hoursOf(run.closed('query').at(-1).time)).toBeCloseTo(2.55, 1);
+  });
+
+  test.each([
+    'REGISTER QUERY dear SELECT server FROM costs [RANGE 1 MINUTE] GROUP BY server HAVING AVG(cpu_cost) > 0;',
+    'PUBLISH latest TO operator;',
+  ])('on their own, they run the generated queries only once one is read: %s', (reading) => {
+    const busy = 'REGISTER QUERY busy SELECT server FROM samples [RANGE 1 MINUTE] GROUP BY server HAVING MAX(cpu) > 0;';
+    const fleet = new SimulatedFleet({ servers: 4, ...steady });
+    const run = watching(files(busy), { siteQueries: 'only' }).run(fleet, 0.1);
+    const judged = () => run.analyzer.queries().find(({ name }) => name === 'health').rowsIn;
+    expect(run.opened('query').map(({ service }) => service)).toEqual(Array(4).fill('shop'));
+    expect(judged()).toBe(0);
+    run.analyzer.setSite(analyzeSite(files(busy + reading)));
+    run.run(fleet, 0.25);
+    expect(judged()).toBeGreaterThanOrEqual(4 * 90);
+  });
+
+  test('the name of a generated query cannot be taken', () => {
+    expect(() => analyzeSite(files('REGISTER QUERY Health SELECT cpu FROM samples [NOW];'))).toThrow(/already/);
   });
 
   test('faults come with their place, and unbounded memory is refused', () => {

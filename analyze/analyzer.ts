@@ -8,12 +8,12 @@ import { rowsOf } from './cql/batch.js';
 import type { Batch, Engine, EngineOptions, EngineState, HistoryWanted } from './cql/index.js';
 import { analysisEngine } from './engine.js';
 import { FindingBook } from './finding-book.js';
-
 import { IncidentModule, type SavedIncidents } from './incidents/incident-module.js';
 import { RulesModule } from './messages/rules-module.js';
 import type { AnalysisModule, AnalyzerOutputs } from './module.js';
 import { QueryModule } from './query-module.js';
 import { ResultModule } from './result-module.js';
+import { readsGenerated } from './site-cql.js';
 import type { AnalyzeSite } from './site.js';
 import { Statements, streamDeclarations } from './statements.js';
 
@@ -24,8 +24,8 @@ export interface AnalyzerOptions {
   readonly checkpoint?: unknown;
   /** The findings open at that point, which are then not announced again. Without it, those in the checkpoint. */
   readonly open?: readonly Finding[];
-  /** Runs the site's own CQL too. A running Headroom does that in a thread that can be ended. */
-  readonly siteQueries?: boolean;
+  /** Runs the site's own CQL. A running Headroom does `only` that, and what it reads, in a thread that can be ended. */
+  readonly siteQueries?: 'too' | 'only';
   readonly history?: EngineOptions['history'];
   readonly onRun?: EngineOptions['onRun'];
   readonly streamFunctions?: EngineOptions['streamFunctions'];
@@ -68,6 +68,7 @@ export class Analyzer {
   private readonly results: ResultModule | undefined;
   readonly incidents: IncidentModule;
   private readonly modules: Record<string, AnalysisModule>;
+  private readonly isOnlyForQueries: boolean;
   /** The time reached, and until there is one, that of the earliest row. */
   private now = -Infinity;
   private earliest = Infinity;
@@ -96,6 +97,7 @@ export class Analyzer {
       ...(options.siteQueries && { queries: this.siteQueries }),
       ...(this.results && { results: this.results }),
     };
+    this.isOnlyForQueries = options.siteQueries === 'only';
     this.setSite(site);
     if (!saved) return;
     this.engine.restore(saved.engine);
@@ -127,7 +129,9 @@ export class Analyzer {
   }
 
   setSite(site: AnalyzeSite): void {
-    for (const module of Object.values(this.modules)) module.setSite(site);
+    const isUnread = this.isOnlyForQueries && !readsGenerated(site);
+    const analysed = isUnread ? { ...site, services: new Map(), servers: new Map(), rules: {} } : site;
+    for (const module of Object.values(this.modules)) module.setSite(module === this.siteQueries ? site : analysed);
   }
 
   setServerStates(changed: readonly ServerState[], removed: readonly string[]): void {

@@ -1,6 +1,5 @@
 import type { PlacedFault } from '../knowledge/site/documents.js';
 import { capacityQueries } from './capacity/queries.js';
-
 import type { Budget, CqlError, Engine } from './cql/index.js';
 import { analysisEngine } from './engine.js';
 import { compileRules } from './messages/compile.js';
@@ -20,16 +19,27 @@ export const registerSiteCql = (statements: Statements, site: AnalyzeSite): CqlE
     budget: BUDGET,
   }));
 
-/** Compiles the site's own CQL beside the generated queries, which it may read. */
-export function compileSiteCql(site: AnalyzeSite): { engine: Engine; errors: CqlError[] } {
+interface Compiled {
+  readonly engine: Engine;
+  readonly errors: CqlError[];
+}
+
+function compileBeside(generated: Readonly<Record<string, string>>, site: AnalyzeSite): Compiled {
   const engine = analysisEngine();
   const statements = new Statements(engine);
-  statements.set('generated', {
-    ...streamDeclarations(),
-    ...capacityQueries(site),
-    ...compileRules(site.rules).statements,
-  });
+  statements.set('generated', { ...streamDeclarations(), ...generated });
   return { engine, errors: registerSiteCql(statements, site) };
+}
+
+/** For a site that has passed its checks. */
+export const readsGenerated = (site: AnalyzeSite): boolean => compileBeside({}, site).errors.length > 0;
+
+/** Compiles the site's own CQL, and the generated queries too if it reads one, or takes the name of one. */
+export function compileSiteCql(site: AnalyzeSite): Compiled {
+  const generated = { ...capacityQueries(site), ...compileRules(site.rules).statements };
+  const alone = compileBeside({}, site);
+  const clashes = alone.engine.list().some(({ name }) => Object.hasOwn(generated, name.toLowerCase()));
+  return clashes || alone.errors.length > 0 ? compileBeside(generated, site) : alone;
 }
 
 export const placedFault = ({ file, line, column, reason, suggestion }: CqlError): PlacedFault => ({

@@ -26,6 +26,20 @@ export interface Unit {
   readonly reads: readonly string[];
 }
 
+function unitOf(owner: string, key: string, text: string, names: readonly string[]): Unit {
+  let reads: string[] | undefined;
+  return {
+    owner,
+    key,
+    text,
+    names,
+    // It takes a second parse, and is seldom asked for.
+    get reads() {
+      return (reads ??= namesUsedIn(parseStatements({ text })));
+    },
+  };
+}
+
 type Texts = Readonly<Record<string, string>>;
 
 /** Keeps an engine's statements in step with a changing site. What has not changed keeps its state. */
@@ -57,7 +71,7 @@ export class Statements {
         try {
           const text = texts[key]!;
           const names = this.engine.register(text, optionsOf(key)).map(({ name }) => name);
-          this.units.push({ owner, key, text, names, reads: namesUsedIn(parseStatements({ text })) });
+          this.units.push(unitOf(owner, key, text, names));
         } catch (error) {
           if (!(error instanceof CqlError)) throw error;
           faults.set(key, error);
@@ -71,7 +85,7 @@ export class Statements {
   private drop(isStale: (unit: Unit) => boolean): void {
     const gone = new Set<string>();
     this.units = this.units.filter((unit) => {
-      if (!isStale(unit) && !unit.reads.some((name) => gone.has(name))) return true;
+      if (!isStale(unit) && (gone.size === 0 || !unit.reads.some((name) => gone.has(name)))) return true;
       for (const name of unit.names) gone.add(name.toLowerCase());
       return false;
     });

@@ -65,7 +65,7 @@ class SiteQueries implements Processor {
       {
         ...from,
         checkpoint: saved?.analyzer,
-        siteQueries: true,
+        siteQueries: 'only',
         history: this.past,
         streamFunctions: streams.joins.functions,
         onRun: (query) => guard.running(this.marks.get(query ?? '') ?? 0),

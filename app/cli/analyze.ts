@@ -74,7 +74,7 @@ function replay(given: WholeSite, recorded: Recorded): Finding[] {
       need() {},
       services() {},
     },
-    { siteQueries: true },
+    { siteQueries: 'too' },
   );
   const off = ({ name, service }: { name: string; service: string }): ServerState => ({
     ...unobservedState(name, service, true),

@@ -40,7 +40,7 @@ function describe({ name, kind, origin, cql, plan, memoryBound }: QueryReport, s
 
 export function explain(folder: string, { query, format }: { query?: string; format: Format }): void {
   const site = loadSite(folder);
-  const all = new Analyzer(site, { finding() {}, need() {}, services() {} }, { siteQueries: true }).queries();
+  const all = new Analyzer(site, { finding() {}, need() {}, services() {} }, { siteQueries: 'too' }).queries();
   const chosen = all.filter(({ name }) => query === undefined || name.toLowerCase() === query.toLowerCase());
   if (query !== undefined && chosen.length === 0) {
     throw new UserError(

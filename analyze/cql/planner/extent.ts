@@ -81,10 +81,13 @@ export const costOf = ({ growth, count, per }: Extent, fields: number): MemoryPa
 /** A hash table spends about this many doubles on an entry, beside its fields. */
 export const HASH_FIELDS = 3;
 
+// `toLocaleString` would load the locale's data, which takes longer than compiling a site's queries.
+const grouped = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
+
 export function boundOf(costs: readonly MemoryPart[]): MemoryBound {
   const merged = new Map<string, MemoryPart>();
   for (const cost of costs) merged.set(cost.per, { ...cost, bytes: cost.bytes + (merged.get(cost.per)?.bytes ?? 0) });
   const parts = [...merged.values()].filter(({ bytes }) => bytes > 0).sort((a, b) => rank(b) - rank(a));
-  const words = parts.map(({ bytes, per }) => `${bytes.toLocaleString('en-US')} B${per && ` for ${per}`}`);
+  const words = parts.map(({ bytes, per }) => `${grouped(bytes)} B${per && ` for ${per}`}`);
   return { growth: parts[0]?.growth ?? 'constant', description: words.join(', plus ') || 'no state', parts };
 }
