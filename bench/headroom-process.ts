@@ -123,11 +123,12 @@ export class HeadroomProcess {
   }
 
   /** Posts rows until they are acknowledged, as a sender that retries would. */
-  async deliver(stream: string, body: string, key: string, type = 'application/x-ndjson'): Promise<void> {
+  async deliver(stream: string, body: string, key: string, settled?: string): Promise<void> {
     for (let attempt = 0; attempt < 1200; attempt++) {
       const { status, text } = await this.call('POST', `/api/v1/streams/${stream}`, body, {
-        'content-type': type,
+        'content-type': 'application/x-ndjson',
         'idempotency-key': key,
+        ...(settled && { 'idempotency-settled': settled }),
       });
       if (status >= 200 && status < 300) return;
       if (status >= 400 && status < 500) throw new Error(`The rows were refused: ${text}`);

@@ -12,6 +12,8 @@ export async function sendFleet(
 ): Promise<void> {
   const requests = Math.ceil(servers / batchSize);
   const began = Date.now();
+  // Agents settle a key after ten minutes; doing it after one interval puts that work within the run.
+  const lastKeys: string[] = [];
   const inFlight = new Set<Promise<unknown>>();
   for (let sent = 0; sent < (forMs / INTERVAL_MS) * requests; sent++) {
     const early = began + (sent * INTERVAL_MS) / requests - Date.now();
@@ -24,7 +26,10 @@ export async function sendFleet(
       ...healthySample(time),
     }));
     const { stream, body, name } = parcelOf('samples', rows);
-    const delivery: Promise<unknown> = headroom.deliver(stream, body, name).then(() => inFlight.delete(delivery));
+    const delivery: Promise<unknown> = headroom.deliver(stream, body, name, lastKeys[sent % requests]).then(() => {
+      lastKeys[sent % requests] = name;
+      inFlight.delete(delivery);
+    });
     inFlight.add(delivery);
   }
   await Promise.all(inFlight);

@@ -160,13 +160,21 @@ function unpack(packed: Packed, length: number): Column {
   return column;
 }
 
+/** What recurs in every chunk, and would be a quarter of a small one. Stored chunks refer to it, so it never changes. */
+const dictionary = Buffer.from(
+  'A\x02"\x06memoryo"\x07present"\x07doubles"\x05bytes"\x05table"\x03cpuo"\x06servero"\ndictionaryA\x01"$\0\x01"\x05codesA\x01\\\x01' +
+    '$\0\x01{\x02$\0\x02I\x04A\x02"\ftransactionso"\x05countI$\0\x01{\x05{\x02$\0\x02I\x02A\x02"\xff\x0fA\x02II\0A\x02"\x04timeo"\x05countI' +
+    '"\x06valueso"\x02as"\x07decimal"\x05scaleI\x02"\x05firstN\0\0"\x04stepI\x02"\x06deltasA\x01\\\x01',
+  'latin1',
+);
+
 /** Rows pack best in order of key, then time. */
 export function encodeChunk(batch: Batch): Uint8Array {
   const columns = Object.entries(batch.columns).flatMap(([name, column]) => {
     const packed = column && pack(column, batch.length);
     return packed ? [[name, packed]] : [];
   });
-  return deflateRawSync(serialize([batch.length, columns]), { level: 3 });
+  return deflateRawSync(serialize([batch.length, columns]), { level: 3, dictionary });
 }
 
 /** For rows that will be merged within a minute, which are not worth packing. */
@@ -177,6 +185,9 @@ const UNPACKED = 0xff;
 
 export function decodeChunk(data: Uint8Array): Batch {
   if (data[0] === UNPACKED) return deserialize(data) as Batch;
-  const [length, columns] = deserialize(inflateRawSync(data, { chunkSize: 1 << 16 })) as [number, [string, Packed][]];
+  const [length, columns] = deserialize(inflateRawSync(data, { chunkSize: 1 << 16, dictionary })) as [
+    number,
+    [string, Packed][],
+  ];
   return { length, columns: Object.fromEntries(columns.map(([name, packed]) => [name, unpack(packed, length)])) };
 }

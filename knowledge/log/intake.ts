@@ -14,6 +14,8 @@ import {
 export interface Delivery {
   /** Makes a retry harmless for a day. */
   readonly key?: string;
+  /** Earlier keys under which the sender will never send again, so that they need not be kept. */
+  readonly settled?: readonly string[];
   /** Whose key it is, so that senders cannot shadow each other's. */
   readonly sender?: string;
   /** What the rows were read from. If it is given, a key that comes again with another body is a conflict. */
@@ -31,6 +33,7 @@ interface Waiting extends Append {
 }
 
 const MAX_KEY_LENGTH = 255;
+const KEYS_FORGOTTEN_TOGETHER = 500;
 const MAX_WAITING_ROWS = 2_000_000;
 // With many senders of few rows, a short wait gathers more of them under one sync of the disk.
 const CROWDED_GROUP = 8;
@@ -51,6 +54,7 @@ export class Intake {
   readonly rowsLogged = new Map<string, number>();
   private waiting: Waiting[] = [];
   private waitingRows = 0;
+  private readonly settled: string[] = [];
   private committing: Promise<void> | undefined;
   /** Set during a pause between commits. */
   private deferred: (() => void)[] | undefined;
@@ -86,7 +90,7 @@ export class Intake {
 
   private async deliver(
     entry: Extract<LogEntry, { batch: Batch }>,
-    { key, sender = '', body }: Delivery,
+    { key, settled = [], sender = '', body }: Delivery,
   ): Promise<Receipt> {
     const { stream, batch } = entry;
     if (key !== undefined && key.length > MAX_KEY_LENGTH) {
@@ -97,7 +101,8 @@ export class Intake {
     if (refusal) throw new UserError(`Headroom is overloaded: ${refusal}. Send the rows again.`, 'unavailable');
     if (batch.length === 0) return { repeated: false };
 
-    const once = key ? { key: `${stream} ${sender} ${key}`, fingerprint: crc32(body ?? '') } : undefined;
+    const scoped = (key: string): string => `${stream} ${sender} ${key}`;
+    const once = key ? { key: scoped(key), fingerprint: crc32(body ?? '') } : undefined;
     const outcome = await this.enqueue({ entry, once });
     if (outcome === 'key-reused') {
       throw new UserError(
@@ -105,6 +110,7 @@ export class Intake {
         'conflict',
       );
     }
+    for (const earlier of settled) if (earlier !== key) this.settled.push(scoped(earlier));
     if (outcome === 'logged') this.rowsLogged.set(stream, (this.rowsLogged.get(stream) ?? 0) + batch.length);
     return { repeated: outcome !== 'logged' };
   }
@@ -122,6 +128,8 @@ export class Intake {
       const group = this.waiting;
       this.waiting = [];
       await this.commit(group);
+      // A key that cannot be forgotten now expires in a day.
+      if (this.settled.length >= KEYS_FORGOTTEN_TOGETHER) await this.log.forget(this.settled.splice(0)).catch(() => {});
       const senders = group.length + this.waiting.length;
       const isCrowded = senders >= CROWDED_GROUP && this.waitingRows < FEW_ROWS * senders;
       for (const { entry } of group) this.waitingRows -= rowsIn(entry);

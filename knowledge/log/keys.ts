@@ -44,6 +44,10 @@ export async function claimKeys(db: Database, claims: readonly Claim[], received
     await tables(db).insertInto('log_keys').values(slice).execute();
 }
 
+export async function forgetKeys(db: Database, keys: readonly string[]): Promise<void> {
+  for (const slice of inSlices(keys)) await tables(db).deleteFrom('log_keys').where('key', 'in', slice).execute();
+}
+
 /** In pieces, so that the first trim after a long stop does not hold up intake. */
 export async function forgetExpiredKeys(db: Database, now: number): Promise<void> {
   const expired = tables(db)

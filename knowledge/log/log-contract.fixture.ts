@@ -68,6 +68,17 @@ export function logContract(open) {
     expect(await send('x')).toEqual({ repeated: false });
   });
 
+  test("keys that their sender has settled are forgotten, and nobody else's", async () => {
+    const { intake } = await openIntake();
+    const send = (key, sender, settled) => intake.append('samples', samples(1), { key, sender, settled });
+    await Promise.all([send('x', 'a'), send('y', 'a'), send('x', 'b')]);
+    await send('z', 'a', ['z', 'x', ...Array.from({ length: 500 }, (_, index) => `unknown-${index}`)]);
+    await send('next', 'a');
+    await intake.drained();
+    const receipts = await Promise.all([send('x', 'a'), send('y', 'a'), send('z', 'a'), send('x', 'b')]);
+    expect(receipts.map(({ repeated }) => repeated)).toEqual([false, true, true, true]);
+  });
+
   test('a key used for other rows is refused, not taken for a retry', async () => {
     const { intake } = await openIntake();
     await intake.append('samples', samples(1), { key: 'k', body: Buffer.from('1') });

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { messageOf } from '../model/user-error.js';
 import type { Database } from '../store/database.js';
-import { forgetExpiredKeys, sortOutRepeats } from './keys.js';
+import { forgetExpiredKeys, forgetKeys, sortOutRepeats } from './keys.js';
 import { NatsStream, type NatsMessage } from './nats-stream.js';
 import { decodeEntry, encodeParts, onePartition } from './stream-log.js';
 import type { Append, AppendOutcome, EncodedPart, LogRecord, Router, StreamLog } from './stream-log.js';
@@ -79,6 +79,10 @@ export class NatsLog implements StreamLog {
       records.push(await this.recordOf(verdict, message));
     }
     return records;
+  }
+
+  forget(keys: readonly string[]): Promise<void> {
+    return forgetKeys(this.db, keys);
   }
 
   async trim(partition: number, through: number, now: number): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Generated } from 'kysely';
 import { exclusively, inSlices, isSqlite, storeTime, type Database } from '../store/database.js';
-import { claimKeys, forgetExpiredKeys, sortOutRepeats } from './keys.js';
+import { claimKeys, forgetExpiredKeys, forgetKeys, sortOutRepeats } from './keys.js';
 import { decodeEntry, encodeParts, firstPage, onePartition, PAGE_RECORDS } from './stream-log.js';
 import type { Append, AppendOutcome, LogRecord, Router, StreamLog } from './stream-log.js';
 
@@ -41,6 +41,10 @@ export class SqlLog implements StreamLog {
     // The whole page may have been trimmed between the two queries.
     if (rows.length === 0) return this.read(partition, last.id, stream);
     return rows.map(({ id, received, data }) => ({ position: id, received, entry: decodeEntry(data) }));
+  }
+
+  forget(keys: readonly string[]): Promise<void> {
+    return forgetKeys(this.db, keys);
   }
 
   async trim(partition: number, through: number, now: number): Promise<void> {

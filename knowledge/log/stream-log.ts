@@ -45,6 +45,8 @@ export interface StreamLog {
   read(partition: number, after: number, stream?: string): Promise<LogRecord[]>;
   /** Drops the records up to a position, and the keys that have expired. */
   trim(partition: number, through: number, now: number): Promise<void>;
+  /** Drops keys before they expire. */
+  forget(keys: readonly string[]): Promise<void>;
   close(): Promise<void>;
 }
 

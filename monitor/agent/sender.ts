@@ -5,6 +5,9 @@ import type { Parcel, Spool } from './spool.js';
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_PAUSE_MS = 10_000;
+/** By then no proxy still holds a copy of a post, and its removal from the spool has reached the disk. */
+const SETTLES_MS = 10 * 60_000;
+const SETTLED_A_POST = 50;
 
 function detailOf({ status, text }: HttpReply): string {
   const detail = /"detail":\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
@@ -15,6 +18,8 @@ function detailOf({ status, text }: HttpReply): string {
 export class Sender {
   /** Samples are written to disk only if their first attempt fails. */
   private fresh: Parcel[] = [];
+  /** By stream, the oldest first, until Headroom has been told that it can forget their keys. */
+  private readonly delivered = new Map<string, { name: string; time: number }[]>();
   private sending: Promise<void> | undefined;
   private pauseMs = 0;
   private pausedUntil = 0;
@@ -72,6 +77,8 @@ export class Sender {
 
   /** Gives the reason if the parcel should be tried again. */
   private async post({ name, stream, body }: Parcel): Promise<string | undefined> {
+    const delivered = this.delivered.get(stream) ?? this.delivered.set(stream, []).get(stream)!;
+    const settled = delivered.slice(0, SETTLED_A_POST).filter(({ time }) => performance.now() - time >= SETTLES_MS);
     try {
       const reply = await exchange(
         new URL(`${this.url.pathname.replace(/\/$/, '')}/api/v1/streams/${stream}`, this.url),
@@ -80,6 +87,7 @@ export class Sender {
             authorization: `Bearer ${this.token()}`,
             'content-type': 'application/x-ndjson',
             'idempotency-key': name,
+            ...(settled.length > 0 && { 'idempotency-settled': settled.map(({ name }) => name).join() }),
           },
           body,
           timeoutMs: TIMEOUT_MS,
@@ -87,7 +95,11 @@ export class Sender {
           signal: this.stopping.signal,
         },
       );
-      if (reply.status >= 200 && reply.status < 300) return undefined;
+      if (reply.status >= 200 && reply.status < 300) {
+        delivered.splice(0, settled.length);
+        delivered.push({ name, time: performance.now() });
+        return undefined;
+      }
       // Only these say that the rows themselves can never be taken. A wrong token or address can be put right.
       if (![400, 409, 413, 422].includes(reply.status)) return detailOf(reply);
       this.notices.raise('refused', `Headroom refused some ${stream}, which are dropped: ${detailOf(reply)}`);

@@ -56,6 +56,8 @@ const viewOf = ({ lastSeen, measures, backfill, ...rest }: ServiceTelemetry): Se
   backfill: backfill && { ...backfill, next: textOf(backfill.next), to: textOf(backfill.to) },
 });
 
+const MOST_SETTLED_KEYS = 50;
+
 export const routes = [
   defineRoute({
     method: 'post',
@@ -90,7 +92,8 @@ export const routes = [
       const [stream, batch] = own
         ? [own.stored, asStored(own, rows)]
         : [params.name, context.collectors.withOwnNames(rows)];
-      const delivery = { key: request.get('idempotency-key'), sender: actor.name, body };
+      const settled = request.get('idempotency-settled')?.split(/\s*,\s*/, MOST_SETTLED_KEYS);
+      const delivery = { key: request.get('idempotency-key'), settled, sender: actor.name, body };
       const { repeated } = await context.intake[query.backfill ? 'backfill' : 'append'](stream, batch, delivery);
       if (stream === 'samples' && !query.backfill) context.collectors.notePosted(batch);
       return { rows: batch.length, refused, repeated };
