@@ -74,7 +74,10 @@ export class Placeholders {
       const argument = this.text(template, (value, name) => {
         if (template.includes('/') && CLIMBS.test(value))
           throw new DriverError('refused', `${quoted(value)} cannot be part of a path`);
-        if (!scripts.has(index) || PLAIN_WORD.test(value)) return value;
+        if (!scripts.has(index)) return value;
+        if (value.startsWith('-') && Number.isNaN(Number(value)))
+          throw new DriverError('refused', `${quoted(value)} would be read as an option`);
+        if (PLAIN_WORD.test(value)) return value;
         const advice = `pass {${name}} as an argument after the script`;
         throw new DriverError('refused', `${quoted(value)} would become part of a script; ${advice}`);
       });
