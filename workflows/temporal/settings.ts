@@ -1,3 +1,4 @@
+import { UserError } from '../../knowledge/model/user-error.js';
 import type { Secret } from '../../knowledge/site/secret.js';
 
 /** Where workflows run. With no `address`, Headroom starts Temporal's single-binary server itself. */
@@ -17,6 +18,13 @@ export interface TemporalSettings {
   readonly binary?: string;
 }
 
+/** A word that is not understood must not mean "off", or an API key would be sent in the clear. */
+function isTlsOn(text: string): boolean {
+  if (/^(true|1|yes|on)$/i.test(text)) return true;
+  if (/^(false|0|no|off)$/i.test(text)) return false;
+  throw new UserError(`TEMPORAL_TLS is "${text}"; write true or false.`);
+}
+
 /** Reads the variables that Temporal's own tools use, and HEADROOM_TEMPORAL_BINARY and HEADROOM_TEMPORAL_UI. */
 export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
   const files = {
@@ -25,7 +33,7 @@ export function temporalSettingsFrom(env: NodeJS.ProcessEnv): TemporalSettings {
     key: env.TEMPORAL_TLS_CLIENT_KEY_PATH,
     serverName: env.TEMPORAL_TLS_SERVER_NAME,
   };
-  const switchedOn = env.TEMPORAL_TLS ? /^(true|1)$/i.test(env.TEMPORAL_TLS) : undefined;
+  const switchedOn = env.TEMPORAL_TLS ? isTlsOn(env.TEMPORAL_TLS) : undefined;
   return {
     address: env.TEMPORAL_ADDRESS || undefined,
     namespace: env.TEMPORAL_NAMESPACE || undefined,
