@@ -39,8 +39,9 @@ async function findingNow(desk: Desk, then: Finding): Promise<Finding> {
 }
 
 /** Silence is consent only if Headroom was there to hear an objection. */
-const hasMissedReminder = ({ now }: Desk, { plan, status }: PlanRecord): boolean =>
-  status.state === 'awaiting-approval' && now - (plan.approval.remindAt[status.reminders] ?? now) > FRESH_PLAN_MS;
+const hasMissedItsEnd = ({ now }: Desk, { plan: { approval }, status }: PlanRecord): boolean =>
+  status.state === 'awaiting-approval' &&
+  now - (approval.remindAt[status.reminders] ?? approval.expiresAt) > FRESH_PLAN_MS;
 
 /** Ends a plan that has not begun, if its time has run out or it is no longer right. True if it did. */
 export async function retireIfStale(desk: Desk, record: PlanRecord): Promise<boolean> {
@@ -48,12 +49,13 @@ export async function retireIfStale(desk: Desk, record: PlanRecord): Promise<boo
   const { required, expiresAt, onTimeout } = plan.approval;
   if (!required && desk.now - plan.createdAt < FRESH_PLAN_MS) return false;
   // A timer that needs no approval runs however late it is, and a finding's plan while the finding is open.
-  if (desk.now >= expiresAt && (required ? onTimeout === 'expire' : plan.trigger.kind === 'manual')) {
+  const lapses = (required && onTimeout === 'expire') || (plan.trigger.kind === 'manual' && status.state === 'running');
+  if (desk.now >= expiresAt && lapses) {
     const what = status.state === 'running' ? 'It could not be started' : 'It was not approved';
     await endPlan(desk, record, 'expired', `${what} by ${formatTime(expiresAt)}`);
     return true;
   }
-  if (desk.now >= expiresAt && hasMissedReminder(desk, record)) {
+  if (desk.now >= expiresAt && hasMissedItsEnd(desk, record)) {
     await endPlan(desk, record, 'superseded', 'Headroom was down while people could have objected');
     return true;
   }

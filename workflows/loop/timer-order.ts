@@ -1,5 +1,6 @@
 import type { Trigger } from '../../knowledge/model/plan.js';
 import { reachOf } from '../../plan/dsl/reach.js';
+import { nextFirings } from '../../plan/timers/firings.js';
 import type { Desk } from './loop.js';
 
 export const ORDER_POLL_MS = 5000;
@@ -23,4 +24,18 @@ export async function awaitsEarlierTimer(desk: Desk, operation: string, due: num
     if (lead <= 0 || state !== 'running') return false;
     return startedAt === undefined || (startedAt > due && now < startedAt + lead);
   });
+}
+
+/** Whether an earlier timer has yet to take out, or is taking out, servers that this one brings in. */
+export async function followsShutdown({ records, site, now }: Desk, operation: string, due: number): Promise<boolean> {
+  const { added } = reachOf(site, operation);
+  if (added.size === 0) return false;
+  const inHand = [
+    ...(await records.shelf('plan_requests').all()).values(),
+    ...(await records.openPlans()).map(({ plan }) => plan),
+  ].flatMap(({ operation, trigger }) => (trigger.kind === 'timer' ? { operation, time: trigger.due } : []));
+  return [...inHand, ...nextFirings(site, now - 1)].some(
+    ({ operation: other, time }) =>
+      time < due && other in site.operations && [...reachOf(site, other).removed].some((server) => added.has(server)),
+  );
 }

@@ -14,9 +14,9 @@ import { repeatsTheLast } from './follow-ups.js';
 import type { Wait } from './interpreter.js';
 import type { Desk } from './loop.js';
 import { planUnattended } from './planning.js';
-import { newPursuit, requestPlan } from './pursuits.js';
+import { newPursuit, pursuitKey, requestPlan } from './pursuits.js';
 import { restsUntil } from './setbacks.js';
-import { awaitsEarlierTimer, ORDER_POLL_MS } from './timer-order.js';
+import { awaitsEarlierTimer, followsShutdown, ORDER_POLL_MS } from './timer-order.js';
 
 const RETRY_MS = 60_000;
 const LONGEST_SLEEP_MS = 6 * HOUR_MS;
@@ -43,13 +43,24 @@ async function readTimer(desk: Desk, operation: string): Promise<Timer> {
   return { operation, event, next: latestOf(desk, operation, next) };
 }
 
+/** A plan made ahead is made from the servers as they are now, and must not be the reason that its timer does nothing. */
+async function isTooEarly(desk: Desk, operation: string, trigger: Trigger & { kind: 'timer' }): Promise<boolean> {
+  if (trigger.due <= desk.now) return false;
+  if (await followsShutdown(desk, operation, trigger.due)) return true;
+  return planUnattended(await desk.situation(), operation, trigger, 1).kind === 'nothing';
+}
+
 /** Asks for the plans that are due, and returns when to look again. */
 async function fire(desk: Desk, { operation, event, next }: Timer): Promise<number> {
   const aheadMs = askAheadMs(desk.site, operation);
   while (next - aheadMs <= desk.now) {
     if (await awaitsEarlierTimer(desk, operation, next)) return desk.now + ORDER_POLL_MS;
-    const trigger: Trigger = { kind: 'timer', due: next };
-    await requestPlan(desk, newPursuit(operation, trigger), trigger);
+    const trigger = { kind: 'timer', due: next } as const;
+    // After an edit of the timer this firing may be in hand already, and its own retry then makes the new plan.
+    if (!(await desk.records.shelf('pursuits').get(pursuitKey(operation, trigger)!))) {
+      if (await isTooEarly(desk, operation, trigger)) return Math.min(next, desk.now + RETRY_MS);
+      await requestPlan(desk, newPursuit(operation, trigger), trigger);
+    }
     const cursor = { event, handled: next, next: nextFiring(desk.site, operation, next) };
     await desk.records.shelf('timers').put(operation, cursor);
     next = latestOf(desk, operation, cursor.next);
