@@ -5,7 +5,7 @@ import { UserError } from '../knowledge/model/user-error.js';
  * - `timeout`: the call was cut short, and may or may not have taken effect.
  * - `refused`: the other side, or the settings, said no. Trying again will not help.
  * - `failed`: a task ran, and ended badly. From `before_off`, this is the veto.
- * - `held`: a person has put the server in maintenance at a balancer.
+ * - `held`: a person has put the server in maintenance at a balancer, or protected it from removal at its provider.
  * - `contested`: something else, such as an HPA, controls what was to be changed.
  */
 export type Failure = 'unavailable' | 'timeout' | 'refused' | 'failed' | 'held' | 'contested';

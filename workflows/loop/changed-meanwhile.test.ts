@@ -70,6 +70,17 @@ describe('just before a server is stopped', () => {
 
   test.each([
     ['a restart', unmeasured(byHand('act', 'restart: web4')), 'turn-off'],
+    ['a restart task', unmeasured(byHand('act', 'restart: web4'), { service: 'restart: { ssh: [go] }' }), 'restart'],
+    ['a repeatable task', unmeasured(byHand('act', 'run: { on: web4, ssh: [go], repeatable: true }')), 'run'],
+    ['a new setting', unmeasured(byHand('act', 'reconfigure: { servers: web4, set: { cores: 1 } }')), 'reconfigure'],
+    [
+      'a lower floor',
+      poolSite(byHand('act', 'deprovision: { service: shop, count: 1 }'), 'manage: floor').replace(
+        '  pool:',
+        '  metrics: none\n    pool:',
+      ),
+      'set-floor',
+    ],
     [
       'a removal',
       poolSite(byHand('act', 'deprovision: { service: shop, count: 1 }')).replace(
@@ -108,6 +119,27 @@ describe('an undo powers nothing off', () => {
     await shop.pass(MINUTE);
     expect([shop.states(), shop.effects('turn-off')]).toEqual([['cancelled'], []]);
   });
+
+  test('in a freeze that begins between two tries', async () => {
+    const shop = await startLoop(text);
+    const { plan } = await shop.run('start', 10 * MINUTE);
+    shop.world.fail({ action: 'turn-off' });
+    await shop.commands.cancel(plan.id, operator);
+    await shop.pass(SECOND);
+    await freeze(shop);
+    await shop.pass(MINUTE);
+    expect([shop.states(), shop.effects('turn-off')]).toEqual([['cancelled'], []]);
+  });
+});
+
+test.each([6, 4])('an undo lowers a floor only if the load allows: with %i needed, it stays that', async (needed) => {
+  const shop = await startLoop(
+    poolSite(byHand('grow', 'provision: { service: shop, count: 2 }', 'run: { command: [check] }'), 'manage: floor'),
+  );
+  shop.world.fail({ action: 'run' }, 'failed');
+  await shop.need(needed);
+  await shop.run('grow', 5 * MINUTE);
+  expect(shop.world.pools.get('shop').floor).toBe(needed);
 });
 
 describe('an edit of the site', () => {
@@ -185,11 +217,31 @@ describe('a timer', () => {
 });
 
 describe('after a long outage', () => {
-  test('silence is not taken for approval', async () => {
-    const shop = await startLoop(
-      unmeasured(byHand('stop', 'turn-off: web4').replace('auto', '{ on_timeout: approve }')),
-    );
+  const unlessObjected = unmeasured(byHand('stop', 'turn-off: web4').replace('auto', '{ on_timeout: approve }'));
+
+  test('an approval that was never used has lapsed', async () => {
+    const shop = await startLoop(unlessObjected);
     await shop.run('stop', MINUTE);
+    await shop.approve();
+    await shop.loop.outage(START + 2 * HOUR);
+    await shop.pass(MINUTE);
+    expect([shop.states(), shop.effects()]).toEqual([['expired'], []]);
+  });
+
+  test('that ends just before a timer, people still have time to object', async () => {
+    const shop = await startLoop(
+      unmeasured(daily('rest', '10:00', '{ turn-off: web4 }', 'approval: { on_timeout: approve }')),
+    );
+    await shop.loop.outage(START + 2 * HOUR - SECOND);
+    await shop.pass(29 * MINUTE);
+    expect([shop.states(), shop.effects()]).toEqual([['awaiting-approval'], []]);
+    await shop.pass(2 * MINUTE);
+    expect(shop.states()).toEqual(['succeeded']);
+  });
+
+  test.each([1, 31])('that began after %i minutes of the wait, silence is not taken for approval', async (minutes) => {
+    const shop = await startLoop(unlessObjected);
+    await shop.run('stop', minutes * MINUTE);
     await shop.loop.outage(START + 2 * HOUR);
     await shop.pass(MINUTE);
     expect([shop.states(), shop.effects()]).toEqual([['superseded'], []]);

@@ -111,3 +111,26 @@ test('a pool that an HPA owns is left alone', async () => {
   expect(shop.states()).toEqual(['blocked']);
   expect(shop.last().status.outcome).toContain('manage: floor');
 });
+
+const balanced = (operations) =>
+  poolSite(operations).replace(
+    '    pool:',
+    '    balancers: { driver: haproxy, address: "127.0.0.1:1", backend: shop, port: 80 }\n    pool:',
+  );
+
+test('members that the provider protects from removal go back into service', async () => {
+  const shop = await startLoop(balanced(byHand('remove', 'deprovision: { service: shop, count: 2 }')));
+  shop.world.fail({ action: 'deprovision' }, 'held');
+  await shop.need(2);
+  await shop.run('remove', 5 * MINUTE);
+  expect([shop.states(), shop.serving().length]).toEqual([['blocked'], 4]);
+});
+
+test('two plans that grow a pool at once each join their own members, whichever is ready first', async () => {
+  const shop = await startLoop(balanced(byHand('add', 'provision: { service: shop, count: 1 }')));
+  await shop.run('add', 5 * SECOND);
+  await shop.run('add', 5 * SECOND);
+  shop.world.server('shop-6').settlesAt = shop.loop.now;
+  await shop.pass(5 * MINUTE);
+  expect([shop.states(), shop.serving().length]).toEqual([['succeeded', 'succeeded'], 6]);
+});

@@ -159,3 +159,53 @@ test('servers that were booting when a freeze began join once it ends', async ()
   expect(shop.serving()).toHaveLength(6);
   expect(shop.states()).toEqual(['succeeded']);
 });
+
+test.each([
+  ['all of which are on', 6],
+  ['some of which are on', 5],
+])('a start soon after a shutdown wakes its servers, %s when it would ask', async (_, on) => {
+  const shop = await startLoop(office(rest('12:00', '') + wake('12:45', '')), { on });
+  await shop.loop.advanceTo(at('11T11:30'));
+  await shop.approve();
+  await shop.loop.advanceTo(at('11T13:00'));
+  expect(times(shop, 'turn-on')).toEqual([at('11T12:45')]);
+});
+
+test('a timer that has nothing to ask ahead of its time asks once it has', async () => {
+  const shop = await startLoop(office(wake('12:00') + rest('12:30', '')));
+  await shop.loop.advanceTo(at('11T12:10'));
+  expect(shop.last()).toMatchObject({ plan: { operation: 'rest' }, status: { state: 'awaiting-approval' } });
+  await shop.approve();
+  await shop.loop.advanceTo(at('11T13:00'));
+  expect(times(shop, 'turn-off')).toEqual([at('11T12:30')]);
+});
+
+test('an edit that keeps a firing, whose plan waits, does not lose it', async () => {
+  const shop = await startLoop(office(wake('12:00', '')));
+  await shop.loop.advanceTo(at('11T11:30'));
+  shop.loop.setSite(wholeSite(office(wake('12:00', '')).replace('every: day', 'every: monday')));
+  await expect(shop.approve()).rejects.toThrow('has been edited');
+  await shop.pass(MINUTE);
+  expect(shop.states()).toEqual(['superseded', 'awaiting-approval']);
+});
+
+test('a freeze that refuses a second start leaves the first to join once it ends', async () => {
+  const actions = '{ turn-on: { servers: [web5, web6], power: off, batch: 1 }, as: added }, { join: added }';
+  const shop = await startLoop(office(timer('wake', '09:00', actions)));
+  await shop.loop.advanceTo(at('11T09:02'));
+  await shop.commands.setControls(operator, [{ kind: 'freeze', by: 'duty', until: at('11T11:00') }]);
+  await shop.loop.advanceTo(at('11T11:00') - 1);
+  expect(shop.effects()).toEqual(['turn-on web5']);
+  await shop.loop.advanceTo(at('11T11:30'));
+  expect(shop.serving()).toHaveLength(6);
+});
+
+test('servers that were booting when the breaker tripped join once it closes', async () => {
+  const shop = await startLoop(office(wake('09:00', 'approval: auto\n    pattern: periodic-customary')));
+  await shop.loop.advanceTo(at('11T09:02'));
+  await shop.commands.setControls(operator, [
+    { kind: 'breaker', service: 'shop', cause: 'failures', reason: 'Plans failed.', until: at('11T09:32') },
+  ]);
+  await shop.loop.advanceTo(at('11T09:33'));
+  expect(shop.serving()).toHaveLength(6);
+});

@@ -2,6 +2,7 @@ import type { Job } from '../../../knowledge/model/plan-record.js';
 import type { GuardName, Step } from '../../../knowledge/model/plan.js';
 import { poolName, reachOf } from '../../../plan/dsl/reach.js';
 import { drainsToCancel, guardStep, guardUndo } from '../../../plan/guards/step-guard.js';
+import type { Situation } from '../../../plan/situation.js';
 import { laterTimers } from '../../../plan/timers/firings.js';
 import { needLifeMs } from '../loop.js';
 import { isReturning, newJob, phaseOf } from './procedures.js';
@@ -11,8 +12,8 @@ import { undoTimeoutMs } from './undo.js';
 export const WANTED_BACK = 'the load needs it again';
 const FROZEN_POLL_MS = 30_000;
 
-/** These refuse a whole plan, where the other guards refuse a server. */
-const gates: readonly GuardName[] = ['shadow', 'freeze', 'freeze-window', 'breaker', 'contested'];
+/** These refuse a whole plan, where the other guards refuse a server. Unlike shadow mode, they are meant to end. */
+const passingGates: readonly GuardName[] = ['freeze', 'freeze-window', 'breaker', 'contested'];
 
 /** Drops the job's server from the plan, and puts it back in service if the plan took it out. */
 export function giveBack(run: StepRun, job: Job, reason: string): void {
@@ -39,20 +40,29 @@ export async function returnWantedServers(run: StepRun): Promise<void> {
   }
 }
 
+/** Once begun these are seen through, but for a drain that the load wants back. Any other is judged before each try. */
+const judgedOnce = ['power-on', 'join', 'add-members', 'drain'];
+
 function needsGuards(run: StepRun, job: Job): boolean {
   if (!phaseOf(job).guarded || isReturning(job)) return false;
-  const isFinal = job.phase === 'power-off' || job.phase === 'remove-member';
-  if (run.undoing)
-    return isFinal ? !job.changed : !job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure);
-  // Until a power-off or a removal is known to have been accepted, present need may still call it off.
-  return !job.changed || isFinal;
+  if (!run.undoing) return !(job.changed && judgedOnce.includes(job.phase));
+  const isFinal = ['power-off', 'remove-member', 'set-floor'].includes(job.phase);
+  return isFinal || (!job.admitted && ['turn-off', 'drain', 'deprovision'].includes(job.procedure));
+}
+
+/** Putting a floor back removes capacity like any other step that lowers it. */
+function mayRestoreFloor({ plan, step }: StepRun, situation: Situation, { memo }: Job): boolean {
+  const floor = memo.pool!.floor!;
+  if (floor >= (situation.pools?.get(step.service!)?.floor ?? Infinity)) return true;
+  return !guardStep(situation, plan, { ...step, action: 'deprovision', count: 0, floor }).blocked;
 }
 
 async function admitUndo(run: StepRun, jobs: readonly Job[]): Promise<void> {
-  const servers = jobs.map(({ server }) => server!);
-  const allowed = new Set(guardUndo(await run.desk.situation(), run.plan, run.step.service!, servers));
+  const situation = await run.desk.situation();
+  const servers = jobs.flatMap(({ server }) => server ?? []);
+  const allowed = new Set(guardUndo(situation, run.plan, run.step.service!, servers));
   for (const job of jobs) {
-    if (allowed.has(job.server!)) job.admitted = true;
+    if (job.server === undefined ? mayRestoreFloor(run, situation, job) : allowed.has(job.server)) job.admitted = true;
     else run.end(job, 'skipped', 'the guards keep it as it is');
   }
 }
@@ -81,10 +91,18 @@ function asRead({ step }: StepRun, jobs: readonly Job[]): Step {
 }
 
 /** Undoing a start is a change too, and a server that is left on and drained is one that no operation looks for. */
-const waitsOutFreeze = ({ plan, step, progress }: StepRun, { server }: Job, guard: GuardName): boolean =>
-  (guard === 'freeze' || guard === 'freeze-window') &&
+const waitsOutGate = ({ plan, step, progress }: StepRun, { server }: Job, guard: GuardName): boolean =>
+  passingGates.includes(guard) &&
   step.action === 'join' &&
   plan.steps.slice(0, progress.step).some(({ action, servers }) => action === 'turn-on' && servers.includes(server!));
+
+/** A start that is refused does not stop a plan that has started others, since those have yet to join. */
+function stopsPlan({ plan, step, progress }: StepRun, guard: GuardName): boolean {
+  if (!passingGates.includes(guard)) return guard === 'shadow';
+  if (step.action !== 'turn-on') return true;
+  const earlier = plan.steps.slice(0, progress.step);
+  return !earlier.some(({ action }) => action === 'turn-on') && !progress.jobs.some(({ changed }) => changed);
+}
 
 async function admitStep(run: StepRun, due: readonly Job[]): Promise<void> {
   const { desk, service } = run;
@@ -115,13 +133,13 @@ async function admitStep(run: StepRun, due: readonly Job[]): Promise<void> {
       if (job.server === undefined && verdict.count !== undefined) job.memo = { ...job.memo, count: verdict.count };
     } else if (waitsForData(job, refusal.guard)) {
       Object.assign(job, { dueAt: desk.now + service!.interval, note: 'waiting for fresh data' });
-    } else if (waitsOutFreeze(run, job, refusal.guard)) {
+    } else if (waitsOutGate(run, job, refusal.guard)) {
       const dueAt = desk.now + FROZEN_POLL_MS;
       // What was read before a long freeze is read again after it.
       Object.assign(job, newJob('join', job.server, dueAt, run.step.timeoutMs), { note: `waiting: ${refusal.reason}` });
     } else {
       giveBack(run, job, refusal.reason);
-      if (job.server === undefined || gates.includes(refusal.guard))
+      if (job.server === undefined || stopsPlan(run, refusal.guard))
         run.stop({ cause: 'guard', reason: refusal.reason, undo: 'drains' });
     }
   }

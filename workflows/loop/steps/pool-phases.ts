@@ -60,22 +60,18 @@ export const poolPhases = {
         const advice = 'if another autoscaler owns the pool, write "manage: floor"';
         throw new DriverError('failed', `something else set the pool's size back to ${pool.desired}; ${advice}`);
       }
-      const known = new Set(before!.members);
-      const created = pool.members.filter(({ name, phase }) => !known.has(name) && phase !== 'leaving');
-      const wanted = isFloor ? created.length : countOf(attempt);
-      const taken = new Set(adopted);
-      const adopt = created
-        .filter(({ name, phase }) => phase === 'ready' && !taken.has(name))
-        .map(({ name }) => name)
-        .slice(0, Math.max(0, wanted - taken.size));
+      const known = new Set([...before!.members, ...adopted]);
+      // A plan keeps to the members that it saw first, since those that came later may be another plan's.
+      const claimed = new Set(attempt.job.memo.created);
+      const own = pool.members
+        .filter(({ name, phase }) => !known.has(name) && phase !== 'leaving')
+        .sort((a, b) => Number(claimed.has(b.name)) - Number(claimed.has(a.name)))
+        .slice(0, isFloor ? undefined : countOf(attempt) - adopted.length);
+      const adopt = own.filter(({ phase }) => phase === 'ready').map(({ name }) => name);
       const missing = isFloor
         ? floorOf(attempt) - pool.members.filter(({ phase }) => phase === 'ready').length
-        : wanted - taken.size - adopt.length;
-      const pending = created.filter(({ phase }) => phase === 'pending').slice(0, Math.max(0, missing));
-      const memo = {
-        adopted: [...adopted, ...adopt],
-        created: [...adopted, ...adopt, ...pending.map(({ name }) => name)],
-      };
+        : countOf(attempt) - adopted.length - adopt.length;
+      const memo = { adopted: [...adopted, ...adopt], created: [...adopted, ...own.map(({ name }) => name)] };
       return { pool, adopt, memo, ...(missing > 0 && { wait: `${missing} more of its members to be ready` }) };
     },
   },
@@ -89,7 +85,13 @@ export const poolPhases = {
         const reports = await holdUps(attempt, members);
         const drained = members.filter(({ name }) => !reports.has(name));
         const names = drained.map(({ name }) => name);
-        await drivers.deprovision(service.name, drained, hashId(plan.id, index, names), signal);
+        try {
+          await drivers.deprovision(service.name, drained, hashId(plan.id, index, names), signal);
+        } catch (error) {
+          if (!(error instanceof DriverError && error.failure === 'held')) throw error;
+          // The provider protects one of them and has removed none, so all are still needed at the balancers.
+          for (const name of names) reports.set(name, { veto: error.message });
+        }
         return reports;
       });
       return held.get(attempt.server.name) ?? { state: { power: 'stopping', ready: false } };
