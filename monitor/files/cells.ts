@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { DictionaryBuilder, type Batch, type Column } from '../../analyze/cql/batch.js';
 import { ByteTable } from '../byte-table.js';
 import { quote, RowFault } from './faults.js';
+import type { Units } from './headers.js';
 import type { MappedColumn } from './mappings.js';
 import { markShownBy, plainNumber, spelledNumber, type DecimalMark } from './numbers.js';
 import { epochTime, isoTime, orderShownBy, spelledTime, type DateOrder, type TimeStyle } from './times.js';
@@ -65,6 +66,11 @@ export class Cells {
 
   assumeOrder(order: DateOrder | undefined): void {
     if (order && !this.timeStyle.order) this.timeStyle = { ...this.timeStyle, order };
+  }
+
+  setUnits({ factor = 1, epoch }: Units): void {
+    this.factor = factor;
+    if (this.isTime && epoch !== this.timeStyle.epoch) this.timeStyle = { ...this.timeStyle, epoch };
   }
 
   reserve(rows: number): void {
@@ -136,13 +142,13 @@ export class Cells {
   }
 
   private putEpoch(row: number, value: number): void {
-    const { name, epoch } = this.column;
+    const { name, epoch } = this.timeStyle;
     if (!this.sawTime && !epoch && value > 30_000 && value < 70_000) {
       const fix = `add --column ${name}=:excel or --column ${name}=:s`;
       throw new RowFault(`${name} is ${value}, which may be a spreadsheet's day number or seconds; ${fix}`);
     }
     this.sawTime = true;
-    this.numbers[row] = epochTime(value, this.column);
+    this.numbers[row] = epochTime(value, this.timeStyle);
   }
 
   private putNumber(row: number, value: number): void {

@@ -2,7 +2,7 @@ import { viewOf } from '../byte-table.js';
 import { Cells, Rows } from './cells.js';
 import { quote, RowFault } from './faults.js';
 import { Fields } from './fields.js';
-import { factorInHeader, isNeeded, matchHeaders, misfit, missingColumn } from './headers.js';
+import { isMeasure, isNeeded, matchHeaders, misfit, missingColumn, unitsOf } from './headers.js';
 import type { MappedColumn } from './mappings.js';
 import { markShownBy, unitFactor } from './numbers.js';
 import { orderShownBy } from './times.js';
@@ -148,7 +148,7 @@ export class CsvReader {
     for (const [index, column] of columns.entries()) {
       const field = found[index]!;
       if (column.constant !== undefined) this.constants.push(new Cells(column));
-      else if (field >= 0) this.readField(field, { factor: factorInHeader(headers[field]!, column), ...column });
+      else if (field >= 0) this.readField(field, { ...column, ...unitsOf(headers[field]!, column) });
       else if (isNeeded(column) && column !== names) throw missingColumn(column, headers);
     }
     const others = [...headers.keys()].filter((field) => headers[field] && !found.includes(field));
@@ -159,14 +159,9 @@ export class CsvReader {
       for (const field of others) this.readField(field, { name: headers[field]!, type: 'text' });
     }
     if (this.read.length === 0) throw missingColumn(columns[0]!, headers);
-    const measures = columns.filter((column) => column.measured && column.type === 'number');
     this.rows = new Rows([...this.read, ...this.constants, ...(this.wide ? [this.wide.values, this.wide.names] : [])]);
-    if (
-      measures.length > 0 &&
-      !this.rows.cells.some(({ column }) => measures.some(({ name }) => name === column.name))
-    ) {
-      throw missingColumn(measures[0]!, headers);
-    }
+    const measure = columns.find(isMeasure);
+    if (measure && !this.rows.cells.some(({ column }) => isMeasure(column))) throw missingColumn(measure, headers);
   }
 
   private readField(field: number, column: MappedColumn): void {

@@ -16,6 +16,10 @@ function splitHeader(header: string): { name: string; unit: string; bracketed: b
   return { name, unit: unit.trim(), bracketed: bracketed !== null };
 }
 
+/** `latency_min` is the least latency, not one in minutes. */
+const factorOf = (unit: string, column: MappedColumn): number | undefined =>
+  /^min$/i.test(unit) ? undefined : unitFactor(unit, column.unit);
+
 const misfitsByColumn = new WeakMap<MappedColumn, Map<string, number>>();
 const MAX_REMEMBERED = 2000;
 
@@ -39,7 +43,7 @@ function judge(header: string, column: MappedColumn): number {
     column.type === 'time'
       ? /^(s|ms|us|ns|utc)$/i.test(unit)
       : column.unit
-        ? unitFactor(unit, column.unit) !== undefined
+        ? factorOf(unit, column) !== undefined
         : bracketed && column.measured;
   const rank = names.findIndex(
     (wanted) => simplified(wanted) === simplified(header) || (unitFits && simplified(wanted) === simplified(name)),
@@ -47,8 +51,16 @@ function judge(header: string, column: MappedColumn): number {
   return rank < 0 || simplified(header) === '' ? Infinity : 2 + rank;
 }
 
-export const factorInHeader = (header: string, column: MappedColumn): number | undefined =>
-  unitFactor(splitHeader(header).unit, column.unit);
+export type Units = Pick<MappedColumn, 'factor' | 'epoch'>;
+
+/** What `--column` says that a column is in, or else what its header says. */
+export function unitsOf(header: string, column: MappedColumn): Units {
+  const { unit } = splitHeader(header);
+  return {
+    factor: column.factor ?? factorOf(unit, column),
+    epoch: column.epoch ?? (['s', 'ms', 'us', 'ns'] as const).find((epoch) => epoch === unit.toLowerCase()),
+  };
+}
 
 /** The index of each column's header, or -1. A header serves the column that it names best. */
 export function matchHeaders(headers: readonly string[], columns: readonly MappedColumn[]): number[] {
@@ -72,6 +84,8 @@ export const isNeeded = (column: MappedColumn): boolean =>
   column.constant === undefined &&
   column.header !== '*' &&
   Boolean(column.required || column.filled || column.header !== undefined);
+
+export const isMeasure = (column: MappedColumn): boolean => column.type === 'number' && column.measured === true;
 
 export function missingColumn(column: MappedColumn, headers: readonly string[]): RowFault {
   const found = formatNames(headers.filter(Boolean).map(quote), 12);

@@ -2,7 +2,7 @@ import { viewOf } from '../byte-table.js';
 import { Cells, decode, Rows } from './cells.js';
 import { RowFault } from './faults.js';
 import { FlatObject } from './flat-object.js';
-import { factorInHeader, isNeeded, matchHeaders, missingColumn } from './headers.js';
+import { isMeasure, isNeeded, matchHeaders, missingColumn, unitsOf, type Units } from './headers.js';
 import type { MappedColumn } from './mappings.js';
 
 const LF = 10;
@@ -16,7 +16,8 @@ interface Layout {
   readonly keys: readonly string[];
   readonly keyBytes: readonly Buffer[];
   readonly memberOf: readonly number[];
-  readonly factors: readonly number[];
+  readonly units: readonly Units[];
+  readonly hasMeasure: boolean;
 }
 
 /** Matching keys to columns costs more than reading a small request, so it is remembered between them. */
@@ -28,7 +29,10 @@ export class JsonLinesReader {
   line = 1;
   readonly rows: Rows;
   private readonly layouts: Layout[];
-  private isFirst = true;
+  private layout: Layout | undefined;
+  private hasMeasure = false;
+  /** The first row with a key that is not read. In a file with no measure, that is one under another name. */
+  private unread: { readonly line: number; readonly keys: readonly string[] } | undefined;
   private learned = 0;
 
   constructor(private readonly columns: readonly MappedColumn[]) {
@@ -55,7 +59,15 @@ export class JsonLinesReader {
       this.line++;
       at = end + 1;
     }
+    if (isLast) this.requireMeasure();
     return at;
+  }
+
+  private requireMeasure(): void {
+    const measure = !this.hasMeasure && this.columns.find(isMeasure);
+    if (!measure || !this.unread) return;
+    this.line = this.unread.line;
+    throw missingColumn(measure, this.unread.keys);
   }
 
   private readFlat(bytes: Buffer, view: DataView): void {
@@ -96,18 +108,27 @@ export class JsonLinesReader {
   }
 
   /** Fills the columns that the layout lacks. */
-  private beginRow({ keys, memberOf, factors }: Layout): number {
+  private beginRow(layout: Layout): number {
+    const { keys, memberOf } = layout;
+    const isFirst = this.layout === undefined;
+    if (layout !== this.layout) this.adopt(layout);
     const row = this.rows.next();
     for (let index = 0; index < memberOf.length; index++) {
       const cells = this.rows.cells[index]!;
       const { column } = cells;
-      cells.factor = factors[index]!;
       if (memberOf[index]! >= 0) continue;
-      if ((column.filled || this.isFirst) && isNeeded(column)) throw missingColumn(column, keys);
+      if ((column.filled || isFirst) && isNeeded(column)) throw missingColumn(column, keys);
       cells.putValue(row, column.constant);
     }
-    this.isFirst = false;
     return row;
+  }
+
+  private adopt(layout: Layout): void {
+    const { keys, memberOf, units } = (this.layout = layout);
+    this.rows.cells.forEach((cells, index) => cells.setUnits(units[index]!));
+    this.hasMeasure ||= layout.hasMeasure;
+    if (!this.hasMeasure && keys.some((_, member) => !memberOf.includes(member)))
+      this.unread ??= { line: this.line, keys };
   }
 
   private learn(keys: readonly string[]): Layout {
@@ -116,10 +137,11 @@ export class JsonLinesReader {
     if (++this.learned > MAX_LEARNED + this.line / 100)
       throw new RowFault('nearly every line has keys of its own; use the same keys throughout');
     const memberOf = matchHeaders(keys, this.columns);
-    const factors = this.columns.map(
-      (column, index) => column.factor ?? factorInHeader(keys[memberOf[index]!] ?? '', column) ?? 1,
+    const units = this.columns.map((column, index) => unitsOf(keys[memberOf[index]!] ?? '', column));
+    const hasMeasure = this.columns.some(
+      (column, index) => isMeasure(column) && (memberOf[index]! >= 0 || column.constant !== undefined),
     );
-    const layout = { keys, keyBytes: keys.map((key) => Buffer.from(key)), memberOf, factors };
+    const layout = { keys, keyBytes: keys.map((key) => Buffer.from(key)), memberOf, units, hasMeasure };
     if (this.layouts.unshift(layout) > MAX_LAYOUTS) this.layouts.pop();
     return layout;
   }

@@ -22,13 +22,20 @@ async function zoneReader(zone: string): Promise<TimeStyle['fromLocal']> {
   if (!IANAZone.isValidZone(zone)) return undefined;
   const QUARTER_HOUR_MS = 900_000;
   let quarter = NaN;
-  let shift = 0;
+  let shifts: number[] = [];
+  let previous = NaN;
   return (clock) => {
     if (Math.floor(clock / QUARTER_HOUR_MS) !== quarter) {
       quarter = Math.floor(clock / QUARTER_HOUR_MS);
-      shift = DateTime.fromMillis(clock, { zone: 'utc' }).setZone(zone, { keepLocalTime: true }).toMillis() - clock;
+      const local = DateTime.fromMillis(clock, { zone: 'utc' }).setZone(zone, { keepLocalTime: true });
+      shifts = local
+        .getPossibleOffsets()
+        .map((instant) => instant.toMillis() - clock)
+        .sort((a, b) => a - b);
     }
-    return clock + shift;
+    // In the hour that occurs twice, a reading means the instant that is nearer to the row before.
+    const [first, second] = [clock + shifts[0]!, clock + shifts.at(-1)!];
+    return (previous = previous >= (first + second) / 2 ? second : first);
   };
 }
 
@@ -72,6 +79,13 @@ export async function mapColumns(
     const words = rest.split(':');
     for (let found; words.length > 1 && (found = await modifier(words.at(-1)!, column)); words.pop()) {
       Object.assign(column, found);
+    }
+    if (words[0] === '' && words.length > 1) {
+      const wanted =
+        column.type === 'time'
+          ? 'a time zone such as Europe/Berlin, day-first, month-first, s, ms, us, ns or excel'
+          : `a unit of ${column.name}, a factor such as x0.1, decimal-point or decimal-comma`;
+      throw new UserError(`--column ${mapping}: "${words.at(-1)}" is not ${wanted}.`);
     }
     column.header = words.join(':') || column.header;
   }

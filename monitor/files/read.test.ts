@@ -49,6 +49,11 @@ describe('a file as people save it', () => {
     expect(await read(lines.join('\r\n'))).toMatchObject(expected);
   });
 
+  test('reads JSON Lines whose first row has no measure', async () => {
+    const text = '{"time":1,"server":"a","rack":"7"}\n{"time":2,"server":"a","cpu":5}';
+    expect((await read(text)).map(({ cpu }) => cpu)).toEqual([null, 5]);
+  });
+
   test('reads a packed file', async () => {
     const folder = scratchFolder({ 'a.csv.gz': gzipSync(clean) });
     expect(rowsOf(await readAll(path.join(folder, 'a.csv.gz'), streamColumns('samples')))).toEqual(expected);
@@ -72,14 +77,41 @@ test.each([
   ['Mon, 18 Jan 2027 09:00:00 GMT'],
   ['18/Jan/2027:10:00:00 +0100'],
   ['20270118090000'],
+  ['202701180900'],
   [T / 1000],
   [T],
   [`${T}000`],
   [`${T}000000`],
   ['46405.375', 'time=:excel'],
+  ['46405.75', 'time=:excel:Asia/Tokyo'],
   ['2027-01-18 18:00:00', 'time=:Asia/Tokyo'],
 ])('reads the time %s', async (...written) => {
   expect(await oneTime(...written)).toBe(T);
+});
+
+test.each([
+  ['Europe/Berlin', '2026-10-24T23:00Z'],
+  ['America/New_York', '2026-11-01T04:00Z'],
+])('the hour that occurs twice in %s is told by the rows around it', async (timeZone, start) => {
+  const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'short' });
+  const every = (minutes) => Array.from({ length: 240 / minutes }, (_, n) => Date.parse(start) + n * minutes * 60_000);
+  for (const times of [every(5), every(30), every(5).reverse(), [...every(10), ...every(10)]]) {
+    const text = `time,transactions\n${times.map((time) => `${clock.format(time)},1`).join('\n')}`;
+    expect((await read(text, [`time=:${timeZone}`], demandColumns)).map(({ time }) => time)).toEqual(times);
+  }
+});
+
+test.each(['Time (ms),value\n1500,1', '{"time_ms":1500,"value":1}'])(
+  "a time is in its header's unit: %j",
+  async (text) => {
+    expect(await read(text, [], demandColumns)).toEqual([{ time: 1500, transactions: 1 }]);
+  },
+);
+
+test('the least latency is not a latency in minutes', async () => {
+  const text = `time,server,cpu,latency_min,latency_max\n${ISO},a,1,0.1,0.9`;
+  expect(await read(text)).toEqual([{ time: T, server: 'a', cpu: 1 }]);
+  expect((await read(text, ['latency=latency_min']))[0].latency).toBe(0.1);
 });
 
 test('a later row, or --column, settles whether the day comes first', async () => {
@@ -108,6 +140,7 @@ test.each([
   ['', /the file is empty/],
   ['when,server,cpu\n1,a,1', /no column "time" among "when", "server" and "cpu"; name it with --column time=HEADER/],
   [`time,server,load\n${ISO},a,1`, /no column "transactions"/],
+  [`{"time":1,"server":"a","load":1}\n`, /f:1: there is no column "transactions" among "time", "server" and "load"/],
   [`time,server,cpu,cpu\n${ISO},a,1,2`, /both "cpu" and "cpu" could be cpu/],
   [`time;server;cpu\n${ISO};a;1.200`, /f:2: .*thousands or decimals/],
   [Buffer.from(`time,server,cpu\n${ISO},caf\xe9,1`, 'latin1'), /f:2: the text is not UTF-8/],
@@ -139,6 +172,8 @@ test('--column maps names, units and constants', async () => {
     { time: T, server: 'db1', cpu: 50, memory: 2048, latency: 0.25, transactions: 3 },
   ]);
   await expect(read('time\n', ['cpus=x'])).rejects.toThrow(/did you mean "cpu"/);
+  await expect(read('time\n', ['time=:Europe/Berln'])).rejects.toThrow(/"Europe\/Berln" is not a time zone/);
+  await expect(read('time\n', ['cpu=:MB'])).rejects.toThrow(/"MB" is not a unit of cpu/);
 });
 
 test("reads Grafana's exports, with series as columns or as rows", async () => {

@@ -72,13 +72,15 @@ export function isoTime(bytes: Uint8Array, start: number, end: number, style: Ti
 
 export function epochTime(value: number, style: TimeStyle): number {
   const size = Math.abs(value);
-  if (!style.epoch && ((size >= 19e6 && size < 22e6) || (size >= 19e12 && size < 22e12))) {
+  // Such a number may spell a date, as 20270118, or one with its minutes or seconds.
+  const century = size / (size < 1e8 ? 1e6 : size < 1e12 ? 1e10 : 1e12);
+  if (!style.epoch && century >= 19 && century < 22) {
     const compact = writtenTime(String(value), style);
     if (!Number.isNaN(compact)) return compact;
   }
   const unit = style.epoch ?? (size < 1e11 ? 's' : size < 1e14 ? 'ms' : size < 1e17 ? 'us' : 'ns');
   const time = Math.round(epochUnits[unit](value));
-  if (Math.abs(time) <= LAST_TIME) return time;
+  if (Math.abs(time) <= LAST_TIME) return unit === 'excel' && style.fromLocal ? style.fromLocal(time) : time;
   throw new RowFault(`${style.name} is ${value}, which is not a time; write it like 2027-01-18T09:00:00Z`);
 }
 
@@ -92,7 +94,7 @@ const SPELLINGS = [
   String.raw`(?<first>\d\d?)[-/](?<next>\d\d?)[-/](?<year>\d{4}|\d\d)${CLOCK}`,
   String.raw`(?<day>\d\d?)[-/ ]${MONTH}[-/ ](?<year>\d{4}|\d\d)${CLOCK}`,
   String.raw`${MONTH} +(?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})${CLOCK}`,
-  String.raw`(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)(?:T?(?<hour>\d\d)(?<minute>\d\d)(?<second>\d\d))?`,
+  String.raw`(?<year>\d{4})(?<month>\d\d)(?<day>\d\d)(?:T?(?<hour>\d\d)(?<minute>\d\d)(?<second>\d\d)?)?`,
 ].map((date) => new RegExp(`^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?${date}${ZONE}$`, 'i'));
 
 function partsOf(text: string): Record<string, string | undefined> | undefined {
