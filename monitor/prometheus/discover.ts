@@ -23,13 +23,13 @@ const LOAD_NAMES = [
 const NOT_LOAD = /^promhttp_|client|_sd_/;
 
 const QUERIES = {
-  targets: 'max by (job, instance, pod) (up)',
+  targets: 'max by (job, instance, namespace, pod) (up)',
   // Seconds between scrapes, which holds for a Prometheus that has only just started too.
   scrapes: 'min by (job) ((timestamp(up) - min_over_time(timestamp(up)[5m:10s])) / (count_over_time(up[5m]) - 1 > 0))',
   cores: 'count by (instance) (node_cpu_seconds_total{mode="idle"})',
   memory: 'max by (instance) (node_memory_MemTotal_bytes)',
   containers: 'count by (pod) (container_cpu_usage_seconds_total)',
-  limits: 'sum by (pod) (kube_pod_container_resource_limits{resource="cpu"})',
+  limits: 'sum by (namespace, pod) (kube_pod_container_resource_limits{resource="cpu"})',
   processes: 'count by (job) (process_cpu_seconds_total)',
   loads: `count by (job, __name__) ({__name__=~"${LOAD_NAMES.join('|')}"})`,
 };
@@ -41,6 +41,9 @@ const asName = (text: string): string =>
     .replace(/^[.:@/-]+|-$/g, '')
     .slice(0, 200) || 'unnamed';
 
+const hostOf = (target: Found): string => withoutPort(target.instance ?? '');
+const podOf = ({ namespace, pod }: Found): string | undefined => (namespace ? `${namespace}/${pod}` : pod);
+
 function loadOf(job: string, { loads }: Survey): string | undefined {
   const names = loads
     .flatMap((found) => (found.job === job ? [found.__name__!] : []))
@@ -49,12 +52,21 @@ function loadOf(job: string, { loads }: Survey): string | undefined {
   return LOAD_NAMES.map((pattern) => names.find((name) => new RegExp(`^(${pattern})$`).test(name))).find(Boolean);
 }
 
+interface Workload {
+  readonly job: string;
+  /** The counter of its requests. */
+  readonly load: string | undefined;
+  readonly arePods: boolean;
+  readonly namespace: string;
+}
+
 class SiteDraft {
   readonly services = new Map<string, object>();
   readonly servers = new Map<string, object>();
   /** By the key that each goes above. */
   readonly comments = new Map<string, string>();
   private readonly hostsInUse = new Set<string>();
+  private readonly machines;
   private readonly cores;
   private readonly memory;
   private readonly limits;
@@ -63,25 +75,37 @@ class SiteDraft {
     private readonly survey: Survey,
     private readonly prometheus: string | PrometheusConnection,
   ) {
-    const byHost = (rows: Found[]): Map<string, number> =>
-      new Map(rows.map((row) => [withoutPort(row.instance ?? ''), Number(row.value)]));
+    const byHost = (rows: Found[]): Map<string, number> => new Map(rows.map((row) => [hostOf(row), Number(row.value)]));
+    this.machines = new Set(survey.cores.map(({ instance }) => instance));
     this.cores = byHost(survey.cores);
     this.memory = byHost(survey.memory);
-    this.limits = new Map(survey.limits.map(({ pod, value }) => [pod, Number(value)]));
+    this.limits = new Map(
+      // A target may not say which namespace its pod is in.
+      survey.limits.flatMap((found) => [podOf(found), found.pod].map((pod) => [pod, Number(found.value)] as const)),
+    );
   }
 
   addJob(job: string, load: string | undefined): void {
-    const { survey } = this;
-    const hostOf = (target: Found): string => withoutPort(target.instance!);
-    const machines = new Set(survey.cores.map(({ instance }) => instance));
+    const { survey, machines } = this;
     const isSpareMachine = (target: Found): boolean =>
       machines.has(target.instance) && !this.hostsInUse.has(hostOf(target));
     const targets = survey.targets.filter(
       (target) => target.job === job && target.instance && (load || isSpareMachine(target)),
     );
     if (targets.length === 0) return;
-    const hosts = targets.map(hostOf);
     const arePods = load !== undefined && targets.every(({ pod }) => pod);
+    // Copies of a workload in several namespaces have the same job, and their pods may have the same names.
+    const namespaces = new Set(arePods ? targets.map(({ namespace }) => namespace ?? '') : ['']);
+    for (const namespace of inNaturalOrder(namespaces)) {
+      const own = arePods ? targets.filter((target) => (target.namespace ?? '') === namespace) : targets;
+      const name = asName(namespaces.size > 1 ? `${job}-${namespace}` : job);
+      this.addService(name, own, { job, load, arePods, namespace });
+    }
+  }
+
+  private addService(service: string, targets: readonly Found[], { job, load, arePods, namespace }: Workload): void {
+    const { survey, machines } = this;
+    const hosts = targets.map(hostOf);
     // A machine's CPU and memory speak for a service only if it has the machine to itself.
     const ownsHosts =
       !arePods && new Set(hosts).size === hosts.length && !hosts.some((host) => this.hostsInUse.has(host));
@@ -94,7 +118,6 @@ class SiteDraft {
             ? 'process'
             : undefined;
 
-    let service = asName(job);
     while (this.services.has(service)) service += '_';
     const byName = new Map(
       targets.map((target) => [arePods ? target.pod! : ownsHosts ? hostOf(target) : target.instance!, target]),
@@ -105,7 +128,7 @@ class SiteDraft {
       const name = this.servers.has(asName(written)) ? `${service}/${asName(written)}` : asName(written);
       const memory = usage === 'node_exporter' ? this.memory.get(host) : undefined;
       const cores =
-        (arePods ? this.limits.get(target.pod) : this.cores.get(host)) ??
+        (arePods ? this.limits.get(podOf(target)) : this.cores.get(host)) ??
         (usage && usage !== 'node_exporter' ? 1 : undefined);
       this.servers.set(name, {
         service,
@@ -133,6 +156,7 @@ class SiteDraft {
       prometheus: this.prometheus,
       window: `${Math.max(1, Math.ceil(interval / 15))}m`,
       server_label: arePods ? 'pod' : undefined,
+      where: namespace ? { namespace } : undefined,
       transactions: load && { rate: load, where },
       cpu: resource(),
       memory: resource(),

@@ -96,21 +96,19 @@ export class Poller {
     const to = Math.floor((Date.now() - SCRAPE_DELAY_MS) / interval) * interval;
     const progress = (this.progress ??= await this.load(to - interval));
     if (to > progress.polledTo) {
-      const from =
+      const time =
         to - progress.polledTo <= 2 * interval ? Math.floor(progress.polledTo / interval + 1) * interval : to;
-      const batches = await this.live.read({ from, to, step: interval });
+      const batches = await this.live.read({ from: time, to: time, step: interval });
       if (batches.length === 0) this.live.assertComplete();
-      for (const { stream, batch } of batches) {
-        // Several nodes may ask for the same instant; the key lets only the first answer in.
-        await this.deps.intake.append(stream, batch, { key: `${name} ${to}`, sender: 'prometheus' });
-      }
-      if (from - progress.polledTo > interval) this.addGap(progress, progress.polledTo + 1, from - 1);
-      progress.polledTo = to;
-
+      // A retry, or another node, may ask for the same instant; its key lets only the first answer in.
+      const delivery = { key: `${name} ${time}`, sender: 'prometheus' };
+      await Promise.all(batches.map(({ stream, batch }) => this.deps.intake.append(stream, batch, delivery)));
+      if (time - progress.polledTo > interval) this.addGap(progress, progress.polledTo + 1, time - 1);
+      progress.polledTo = time;
       this.lastFault = undefined;
       await this.save();
     }
-    return Math.max(0, to + interval + SCRAPE_DELAY_MS - Date.now());
+    return Math.max(0, Math.min(to, progress.polledTo) + interval + SCRAPE_DELAY_MS - Date.now());
   }
 
   private async backfill(): Promise<number> {

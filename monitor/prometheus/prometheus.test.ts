@@ -18,7 +18,7 @@ const NOW = Math.floor(Date.now() / MINUTE) * MINUTE;
 const BEGAN = NOW - 90 * MINUTE;
 const DIED = NOW - 30 * MINUTE;
 
-/** Two machines run a shop, a third runs nothing, and a pod that is gone was followed by another. */
+/** Two machines run a shop, a third runs nothing, and a pod that is gone was followed by another. Two namespaces have a `cart-0`. */
 function openMetrics() {
   const lines = [];
   const add = (name, labels, valueAt, from = BEGAN, to = NOW + 10 * MINUTE) => {
@@ -40,6 +40,15 @@ function openMetrics() {
   add('api_hits_total', 'job="api",pod="api-old"', (s) => 5 * s, BEGAN, DIED);
   add('api_hits_total', 'job="api",pod="api-new"', (s) => 7 * s, DIED);
   add('container_memory_working_set_bytes', 'pod="other",container="x"', () => 1);
+  for (const [namespace, size] of Object.entries({ live: 4, trial: 1 })) {
+    const pod = `namespace="${namespace}",pod="cart-0"`;
+    const cart = `${pod},job="cart",instance="10.0.0.${size}:80"`;
+    add('up', cart, () => 1);
+    add('http_requests_total', cart, (s) => s * size);
+    add('container_cpu_usage_seconds_total', `${pod},container="app"`, (s) => (s * size) / 2);
+    add('container_memory_working_set_bytes', `${pod},container="app"`, () => size);
+    add('kube_pod_container_resource_limits', `${pod},resource="cpu"`, () => size);
+  }
   return `${lines.join('\n')}\n# EOF\n`;
 }
 
@@ -75,12 +84,20 @@ describeWith(['prometheus', 'promtool'], 'a Prometheus with a past', () => {
       ['a.example.com', 'shop-1', 2, 2 ** 32],
       ['b.example.com', 'shop-1', 2, 2 ** 32],
       ['c.example.com', 'node', 2, 2 ** 32],
+      ['cart-0', 'cart-live', 4, undefined],
+      ['cart-trial/cart-0', 'cart-trial', 1, undefined],
     ]);
     expect(site.services.get('shop-1').interval).toBe(15_000);
     const same = { time: DIED, cpu: expect.closeTo(25), memory: 2 ** 31 };
     expect(await readAll(site, 'shop-1', DIED, DIED + MINUTE)).toEqual([
       { ...same, server: 'a.example.com', transactions: expect.closeTo(10) },
       { ...same, server: 'b.example.com', transactions: expect.closeTo(30) },
+    ]);
+  });
+
+  test('pods of one name in two namespaces are measured apart', async () => {
+    expect(await readAll(await discovered(), 'cart-trial', DIED, DIED + MINUTE)).toEqual([
+      { time: DIED, server: 'cart-trial/cart-0', transactions: expect.closeTo(1), cpu: expect.closeTo(50), memory: 1 },
     ]);
   });
 
