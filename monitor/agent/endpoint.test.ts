@@ -33,6 +33,13 @@ test('a counter that reads 1000, 1100, NaN, 20, 120 has risen by 220', () => {
   expect(readings.map(({ measures }) => measures.transactions)).toEqual([undefined, 100, undefined, 20 / 2, 100]);
 });
 
+test('a counter that one scrape lacks comes back with no spike', () => {
+  const pages = [1e6, undefined, 1e6 + 20].map(
+    (n, second) => `hits_total{a="1"} ${second}\n${n ? `hits_total{a="2"} ${n}` : ''}`,
+  );
+  expect(scrapes({ transactions: 'hits_total' }, pages)[2].measures.transactions).toBe(1 + 10);
+});
+
 test('a selector picks series, a label makes classes, and a histogram gives the mean', () => {
   const page = (n) =>
     [

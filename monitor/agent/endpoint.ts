@@ -21,6 +21,9 @@ export interface EndpointReading {
   readonly unmatched: readonly string[];
 }
 
+/** A counter may be missing from some scrapes, as when one of an exporter's collectors fails. */
+const REMEMBER_MS = 3_600_000;
+
 function parseSelector(selector: string, suffix = ''): { key: string; test: (labels: Labels) => boolean } {
   const [, name, body = ''] = /^\s*([\w:.]+)\s*(?:\{(.*)\})?\s*$/s.exec(selector) ?? [];
   const matchers = [...body.matchAll(/\s*([\w.]+)\s*(=~|!~|!=|=)\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,"]+))\s*,?/gy)];
@@ -38,7 +41,7 @@ function parseSelector(selector: string, suffix = ''): { key: string; test: (lab
 /** Turns successive scrapes of an application's metrics into load, latency and memory. */
 export class Endpoint {
   private readonly selectors;
-  private counters = new Map<string, number>();
+  private readonly counters = new Map<string, { readonly value: number; readonly at: number }>();
   private readAt: number | undefined;
 
   constructor(private readonly settings: EndpointSettings) {
@@ -69,13 +72,13 @@ export class Endpoint {
     const totals = new Map<string, number>();
     const classes = new Map<string, number>();
     const unmatched = new Set<string>();
-    const seconds = (now - (this.readAt ?? NaN)) / 1000;
 
     const amountOf = ({ id, value, isCounter }: ExposedSeries): number => {
       if (!isCounter) return value;
       counters.set(id, value);
-      // A series that the last scrape lacked has counted up from zero since then.
-      return counterIncrease(this.counters.get(id) ?? 0, value) / seconds;
+      // A new series has counted up from zero since the last scrape.
+      const before = this.counters.get(id) ?? { value: 0, at: this.readAt ?? NaN };
+      return (1000 * counterIncrease(before.value, value)) / (now - before.at);
     };
 
     for (const { part, text, key, test } of this.selectors) {
@@ -92,7 +95,8 @@ export class Endpoint {
     }
     // After a scrape with a counter unreadable, the next is compared with the last good one.
     if ([...counters.values()].every(Number.isFinite) && counters.size > 0) {
-      this.counters = counters;
+      for (const [id, value] of counters) this.counters.set(id, { value, at: now });
+      for (const [id, { at }] of this.counters) if (now - at > REMEMBER_MS) this.counters.delete(id);
       this.readAt = now;
     }
     const latency = totals.get('seconds')! / totals.get('timed')!;

@@ -37,3 +37,9 @@ test('frames of both kinds survive a cut at any byte', () => {
   }
   expect(() => splitFrames(Buffer.from('999999999 <1>'))).toThrow(/over 65536 bytes/);
 });
+
+test('the frames before one that is too long are kept', () => {
+  const { frames, rest } = splitFrames(Buffer.from('4 <1>a70000 <2>b'));
+  expect(frames).toEqual(['<1>a']);
+  expect(() => splitFrames(rest)).toThrow(/over 65536 bytes/);
+});

@@ -39,8 +39,11 @@ export function splitFrames(bytes: Buffer): { frames: string[]; rest: Buffer } {
     const [prefix, count] = /^([1-9]\d{0,8}) (?=<|$)/.exec(bytes.toString('latin1', at, at + 11)) ?? [];
     const start = at + (prefix?.length ?? 0);
     const end = prefix ? start + Number(count) : bytes.indexOf(10, at);
-    if ((end < 0 ? bytes.length : end) - start > MAX_FRAME_BYTES)
+    if ((end < 0 ? bytes.length : end) - start > MAX_FRAME_BYTES) {
+      // The frames before it are given first.
+      if (at > 0) break;
       throw new Error(`a message is over ${MAX_FRAME_BYTES} bytes`);
+    }
     if (end < 0 || end > bytes.length) break;
     if (end > start) frames.push(bytes.toString('utf8', start, end));
     at = prefix ? end : end + 1;
