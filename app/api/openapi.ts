@@ -28,7 +28,7 @@ function operationOf(route: Route): object {
     'x-role': route.role,
     security: route.role === 'anyone' ? [] : [{ token: [] }],
     parameters,
-    requestBody: content && { content },
+    requestBody: route.method === 'delete' ? undefined : content && { content },
     responses: {
       '2XX': { description: 'Done' },
       default: { description: 'Refused', content: { 'application/problem+json': {} } },

@@ -37,10 +37,15 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   handle(call: Call<Path, Query, Body>): unknown;
 }
 
+const nothing = z.strictObject({});
+
+/** A change refuses what it would not read: with `service` in the wrong place, it would apply to every service. */
 export function defineRoute<Path extends string, Query = unknown, Body = unknown>(
   route: Route<Path, Query, Body>,
 ): Route {
-  return route as unknown as Route;
+  const isChange = route.method !== 'get' && route.role !== 'ingest';
+  const strict = { query: isChange ? nothing : undefined, body: route.method === 'delete' ? nothing : undefined };
+  return { ...strict, ...route } as unknown as Route;
 }
 
 export interface Page<Item> {

@@ -71,7 +71,7 @@ export const routes = [
     path: '/api/v1/freeze',
     role: 'operator',
     summary: "Lift the site's freeze, or one service's",
-    query: z.object({ service: z.string().optional(), reason: comment }),
+    query: z.strictObject({ service: z.string().optional(), reason: comment }),
     async handle({ context, actor, query }) {
       await context.operations.commands.clearControls(actor, 'freeze', [query.service ?? EVERYTHING], query.reason);
       return controlsInForce(context);
@@ -97,7 +97,7 @@ export const routes = [
     path: '/api/v1/holds/:service',
     role: 'operator',
     summary: 'Release a hold early',
-    query: z.object({ reason: comment }),
+    query: z.strictObject({ reason: comment }),
     async handle({ context, actor, params, query }) {
       await context.operations.commands.clearControls(actor, 'hold', [params.service], query.reason);
       return controlsInForce(context);
@@ -145,7 +145,7 @@ export const routes = [
     path: '/api/v1/quiets/:operation',
     role: 'operator',
     summary: 'Let a rejected proposal be made again now',
-    query: z.object({ service: z.string().optional(), reason: comment }),
+    query: z.strictObject({ service: z.string().optional(), reason: comment }),
     async handle({ context, actor, params, query }) {
       await context.operations.commands.clearControls(
         actor,

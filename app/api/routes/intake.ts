@@ -66,7 +66,7 @@ export const routes = [
     summary:
       'Send rows of samples, classes, messages, deploys or a stream that the site declares; an Idempotency-Key makes a retry harmless',
     accepts: ['text/csv', 'application/x-ndjson'],
-    query: z.object({
+    query: z.strictObject({
       column: z
         .union([z.string(), z.array(z.string()).max(50)])
         .optional()
