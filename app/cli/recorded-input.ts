@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { filterRows, type Batch } from '../../analyze/cql/batch.js';
+import { filterRows, type Batch, type TextColumn } from '../../analyze/cql/batch.js';
 import { timesOf } from '../../knowledge/history/arrange.js';
 import { formatCount, formatNames } from '../../knowledge/model/format.js';
 import { inputStreams, type InputStream } from '../../knowledge/model/streams.js';
@@ -10,6 +10,7 @@ import { ServerDirectory } from '../../monitor/metrics/directory.js';
 import { mappingOf } from '../../monitor/site.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
 import { readFileBatches } from './files.js';
+import { printable } from './output.js';
 import type { RecordedOptions } from './recorded-options.js';
 import { Recording } from './recording.js';
 
@@ -45,8 +46,15 @@ async function* fromFiles(options: RecordedOptions): Rows {
   }
 }
 
-/** The store where there is one, since it has messages and deploys too; or else each service's Prometheus. */
-async function* fromHistory(site: WholeSite, { from, to = Date.now(), data, service }: RecordedOptions): Rows {
+/**
+ * The store where there is one, since it has messages and deploys too; or else each service's Prometheus.
+ * Both know which service a server was in, and that is put in `members`.
+ */
+async function* fromHistory(
+  site: WholeSite,
+  { from, to = Date.now(), data, service }: RecordedOptions,
+  members: Map<string, string>,
+): Rows {
   const span = { from: from!, to };
   if (span.from >= to) throw new UserError('--from must be before --to.');
   const { storeIn } = await import('../../knowledge/store/database.js');
@@ -54,21 +62,39 @@ async function* fromHistory(site: WholeSite, { from, to = Date.now(), data, serv
   const measured = chosenServices(site, service).filter((name) => mappingOf(site.services.get(name)!)?.prometheus);
   if (measured.length > 0 && !sharedStoreFrom(process.env) && !existsSync(storeIn(data).file)) {
     const { readPrometheus } = await import('../../monitor/prometheus/read.js');
-    for (const name of measured) yield* readPrometheus(site, name, span);
+    for (const name of measured) {
+      for await (const rows of readPrometheus(site, name, span)) {
+        for (const server of (rows.batch.columns.server as TextColumn).dictionary) members.set(server, name);
+        yield rows;
+      }
+    }
     return;
   }
-  const { history, close } = await (await import('./stored-history.js')).openStoredHistory(data);
+  const { readServerHistory } = await import('../../knowledge/store/servers.js');
+  const { db, history, close } = await (await import('./stored-history.js')).openStoredHistory(data);
   try {
+    for (const entry of await readServerHistory(db, span)) members.set(entry.server, entry.service);
     for (const stream of streams) for await (const batch of history.read({ stream, ...span })) yield { stream, batch };
   } finally {
     await close();
   }
 }
 
-/** A listed server's service; for any other, the pool whose name it carries, or the only pool. */
-function serviceOf(site: WholeSite, pools: readonly string[], server: string): string | undefined {
-  const listed = site.servers.get(server)?.service;
-  return listed ?? pools.find((pool) => server.includes(pool)) ?? (pools.length === 1 ? pools[0] : undefined);
+/** A listed server's service; for any other, the pool that it was seen in, the one whose name it carries, or the only one. */
+function serviceFinder(
+  site: WholeSite,
+  members: ReadonlyMap<string, string>,
+  chosen: string | undefined,
+): (server: string) => string | undefined {
+  const isPool = (name: string): boolean => Boolean(site.services.get(name)?.pool);
+  const pools = [...site.services.keys()].filter(isPool).sort((a, b) => b.length - a.length);
+  const [only, another] = chosenServices(site, chosen).filter(isPool);
+  return (server) => {
+    const listed = site.servers.get(server)?.service;
+    if (listed !== undefined) return listed;
+    if (members.has(server)) return pools.find((pool) => pool === members.get(server));
+    return pools.find((pool) => server.includes(pool)) ?? (another === undefined ? only : undefined);
+  };
 }
 
 export interface Recorded {
@@ -82,7 +108,8 @@ export async function readRecorded(site: WholeSite, options: RecordedOptions): P
   const recording = new Recording();
   const directory = new ServerDirectory(site);
   const hasFiles = streams.some((stream) => options[stream]);
-  for await (const { stream, batch } of hasFiles ? fromFiles(options) : fromHistory(site, options))
+  const members = new Map<string, string>();
+  for await (const { stream, batch } of hasFiles ? fromFiles(options) : fromHistory(site, options, members))
     recording.add(stream, directory.withOwnNames(batch));
   recording.finish();
   if (recording.rows === 0) {
@@ -90,17 +117,17 @@ export async function readRecorded(site: WholeSite, options: RecordedOptions): P
     throw new UserError(`There are no rows${period}, so there is nothing to work on.`, 'missing');
   }
 
-  const pools = chosenServices(site, options.service).filter((name) => site.services.get(name)!.pool);
-  pools.sort((a, b) => b.length - a.length);
+  // Files can be taken to hold only the service that was asked for, but a store holds every one.
+  const serviceOf = serviceFinder(site, members, hasFiles ? options.service : undefined);
   const services = new Map<string, string>();
   const unknown: string[] = [];
   for (const server of recording.servers.keys()) {
-    const service = serviceOf(site, pools, server);
+    const service = serviceOf(server);
     if (service === undefined) unknown.push(server);
     else services.set(server, service);
   }
   if (unknown.length === 0) return { recording, services };
-  const strangers = `${formatCount(unknown.length, 'server')} that the site does not list: ${formatNames(unknown)}`;
+  const strangers = `${formatCount(unknown.length, 'server')} that the site does not list: ${printable(formatNames(unknown))}`;
   if (services.size === 0) throw new UserError(`All the samples are of ${strangers}; add them under "servers".`);
   console.error(`Left out the samples of ${strangers}.`);
   return { recording, services };
