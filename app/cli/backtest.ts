@@ -1,6 +1,6 @@
 import { formatDuration, formatNumber, formatTime } from '../../knowledge/model/format.js';
-import { MINUTE_MS } from '../../knowledge/model/time.js';
-import { replayPolicies, summarise } from '../../scenarios/backtest/backtest.js';
+import { DAY_MS, MINUTE_MS } from '../../knowledge/model/time.js';
+import { replayPolicies, summarise, type Backtest } from '../../scenarios/backtest/backtest.js';
 import type { Demand } from '../../scenarios/backtest/demand.js';
 import { trialOn } from '../../scenarios/backtest/load-source.js';
 import type { PolicyName } from '../../scenarios/backtest/policy-names.js';
@@ -8,13 +8,14 @@ import type { Replay } from '../../scenarios/backtest/replay.js';
 import type { WhatIf } from '../../scenarios/backtest/trial.js';
 import { loadSite } from '../../workflows/loop/site.js';
 import { backtestPage } from '../reports/backtest-page.js';
-import type { LoadOptions } from './load-options.js';
+import { Client } from './client.js';
+import type { LoadOptions, Written } from './load-options.js';
 import { withLoadSource } from './load-source.js';
 import type { Format } from './options.js';
 import { printRecord } from './output.js';
 import { printFigures, saveFile } from './figures.js';
 
-interface BacktestOptions extends LoadOptions, WhatIf {
+interface BacktestOptions extends LoadOptions, WhatIf, Written {
   readonly service: string;
   readonly policy?: PolicyName;
   readonly target?: number;
@@ -22,6 +23,8 @@ interface BacktestOptions extends LoadOptions, WhatIf {
   readonly html?: string;
   readonly format: Format;
 }
+
+const DEFAULT_DAYS = 28;
 
 function* stepLines({ start, loads }: Demand, { powered, serving }: Replay): Generator<string> {
   let text = 'time,demand,powered,serving\n';
@@ -34,12 +37,23 @@ function* stepLines({ start, loads }: Demand, { powered, serving }: Replay): Gen
   yield text;
 }
 
-export async function backtest(folder: string, options: BacktestOptions): Promise<void> {
+async function replay(folder: string, options: BacktestOptions): Promise<Backtest> {
   const site = loadSite(folder);
-  const trial = await withLoadSource(site, options, 28, (source) => trialOn(site, options.service, source, options));
+  const trial = await withLoadSource(site, options, DEFAULT_DAYS, (source) =>
+    trialOn(site, options.service, source, options),
+  );
   const replays = replayPolicies(trial, options.policy && [options.policy], options.target);
-  const result = summarise(trial, replays);
   if (options.steps !== undefined) await saveFile(options.steps, stepLines(trial.demand, [...replays.values()][0]!));
+  return summarise(trial, replays);
+}
+
+function ask({ url, service, policy, written, to, from }: BacktestOptions): Promise<Backtest> {
+  const query = { ...written, policy, from: from ?? (to ?? Date.now()) - DEFAULT_DAYS * DAY_MS, to };
+  return new Client({ url }).get(`/api/v1/services/${encodeURIComponent(service)}/backtest`, query);
+}
+
+export async function backtest(folder: string | undefined, options: BacktestOptions): Promise<void> {
+  const result = await (folder === undefined ? ask(options) : replay(folder, options));
   if (options.html !== undefined) await saveFile(options.html, backtestPage(result));
 
   const { series, busiest, ...summary } = result;

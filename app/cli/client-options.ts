@@ -10,12 +10,26 @@ export interface ClientOptions {
   readonly format: Format;
 }
 
-/** Adds `--url` and `--format`. The token comes from the environment, since arguments show in the process list. */
-export function asClient(command: Command): Command {
-  const url = new Option('--url <url>', 'the running Headroom; HEADROOM_TOKEN holds the token');
+/** The token comes from the environment, since arguments show in the process list. */
+const urlOption = (): Option =>
+  new Option('--url <url>', 'the running Headroom; HEADROOM_TOKEN holds the token')
+    .env('HEADROOM_URL')
+    .default(`http://127.0.0.1:${DEFAULT_PORT}`);
+
+/** Adds `--url` and `--format`. */
+export const asClient = (command: Command): Command => command.addOption(urlOption()).addOption(formatOption());
+
+/** For a command that works on a site's folder or, with none, asks a running Headroom. `local` options need the folder. */
+export function onSiteOrAsClient(command: Command, ...local: string[]): Command {
+  const isGiven = (name: string): boolean => command.getOptionValueSource(name) === 'cli';
   return command
-    .addOption(url.env('HEADROOM_URL').default(`http://127.0.0.1:${DEFAULT_PORT}`))
-    .addOption(formatOption());
+    .argument('[site]', "the site's folder; without it, the running Headroom is asked")
+    .addOption(urlOption())
+    .hook('preAction', ({ args: [site] }) => {
+      if (site !== undefined && isGiven('url')) command.error("error: give the site's folder or --url, not both");
+      const option = site === undefined && local.find(isGiven);
+      if (option) command.error(`error: --${option} needs the site's folder`);
+    });
 }
 
 /** Loads the client and the printers, which a command needs only once it runs. */

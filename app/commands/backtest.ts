@@ -7,9 +7,8 @@ export function register(program: Command): void {
   const command = program
     .command('backtest')
     .description('replay recorded load through the live policy, planner and guards, beside other autoscalers')
-    .argument('<site>', "the site's folder")
     .requiredOption('--service <name>', 'the service whose load it is');
-  withLoadOptions(command, '28 days')
+  withLoadOptions(command, '28 days', 'steps')
     .addOption(new Option('--policy <name>', 'replay one policy, and not all').choices(policyNames))
     .option('--target <percent>', 'the use that hpa and target-tracking aim at (default: 70%)')
     .option('--unserved <percent>', 'what if this were the objective')
@@ -25,6 +24,7 @@ export function register(program: Command): void {
       examples(
         'headroom backtest site --service shop --demand load.csv --html backtest.html',
         'headroom backtest site --service shop --prometheus --from now-14d',
+        'headroom backtest --service shop --url https://headroom.example.com',
         'headroom backtest site --service shop --data .headroom --unserved 0.01% --growth 50%',
       ),
     )

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { onSiteOrAsClient } from '../cli/client-options.js';
 import { dataOption, examples, formatOption, timeArgument } from '../cli/options.js';
 
 function loadArgument(text: string, earlier: [string, number][] = []): [string, number][] {
@@ -8,10 +9,8 @@ function loadArgument(text: string, earlier: [string, number][] = []): [string, 
 }
 
 export function register(program: Command): void {
-  program
-    .command('energy')
+  onSiteOrAsClient(program.command('energy'), 'load', 'data')
     .description("project the energy, cost and CO2 of the site's timers against always on, or show what was saved")
-    .argument('<site>', "the site's folder")
     .option('--from <time>', 'where to begin; now, or for the ledger 30 days before the end', timeArgument)
     .option('--to <time>', 'where to end; 30 days on, or for the ledger now', timeArgument)
     .option('--load <service=transactions>', 'a steady load to assume for a service', loadArgument)
@@ -26,7 +25,7 @@ export function register(program: Command): void {
       examples(
         'headroom energy site --from 2027-01-01 --to 2028-01-01',
         'headroom energy site --load shop=800 --format json',
-        'headroom energy site --ledger --by-day --from now-7d',
+        'headroom energy --ledger --by-day --from now-7d',
       ),
     )
     .action(async (site, options) => (await import('../cli/energy.js')).energy(site, options));

@@ -6,7 +6,6 @@ export function register(program: Command): void {
   const command = program
     .command('report')
     .description('the capacity review: peaks, when each pool runs out, the date to order by, and cost')
-    .argument('<site>', "the site's folder")
     .option('--service <name>', 'review one service, and not all');
   withLoadOptions(command, 'a year')
     .option('--growth <percent>', 'what if load grew this much a year, in place of its trend')
@@ -18,6 +17,7 @@ export function register(program: Command): void {
       'after',
       examples(
         'headroom report site --html review.html',
+        'headroom report --url https://headroom.example.com',
         'headroom report site --prometheus --growth 40% --lose rack --format csv',
         'headroom report site --service shop --demand load.csv --cost-change 15%',
       ),

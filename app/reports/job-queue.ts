@@ -61,7 +61,10 @@ export class JobQueue {
       const isTooBig = (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY';
       if (!isTooBig && Date.now() - began < this.limits.longestMs) throw error;
       const excess = isTooBig ? 'too much memory' : `over ${formatDuration(this.limits.longestMs)}`;
-      throw new UserError(`That took ${excess}; ask for a shorter time, or use the command line.`, 'too-large');
+      throw new UserError(
+        `That took ${excess}; ask for a shorter time, or run the command on the site's folder.`,
+        'too-large',
+      );
     }
   }
 

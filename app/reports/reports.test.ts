@@ -120,6 +120,20 @@ describe('with stored history', () => {
     });
   });
 
+  test('with no folder, the commands ask the running Headroom', async () => {
+    const ask = async (line) => JSON.parse((await running.cli([...line.split(' '), '--format', 'json'])).stdout);
+    const [backtest, review, ledger, mixed] = await Promise.all([
+      ask('backtest --service shop --policy always-on --growth 100%'),
+      ask('report --cost-change 100%'),
+      ask('energy --ledger --from now-1d'),
+      running.cli(['report', '--demand', 'load.csv']),
+    ]);
+    expect(backtest).toMatchObject({ peak: 800, policies: [{ policy: 'always-on', server_hours: 20 }] });
+    expect(review.services).toMatchObject([{ peak: 400, capacity: 1600 }]);
+    expect(ledger).toMatchObject({ off_hours: 2 });
+    expect(mixed).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("--demand needs the site's folder") });
+  });
+
   test.each([
     ['/api/v1/services/shap/backtest', 404, 'did you mean'],
     ['/api/v1/services/shop/backtest?to=now-1d', 404, 'There is no load'],
