@@ -9,10 +9,9 @@ const LONGEST_PAUSE_MS = 10_000;
 const SETTLES_MS = 10 * 60_000;
 const SETTLED_A_POST = 50;
 
-function detailOf({ status, text }: HttpReply): string {
-  const detail = /"detail":\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
-  return `it answered ${status}${detail ? ` ${detail}` : ''}`;
-}
+/** Headroom's own words, which the answer of a proxy or of another server lacks. */
+const detailOf = ({ text }: HttpReply): string | undefined =>
+  /^\{"type":"about:blank".*"detail":(".*")\}$/.exec(text)?.[1];
 
 /** Posts parcels, the newest first. What cannot be posted now waits in the spool. */
 export class Sender {
@@ -100,9 +99,11 @@ export class Sender {
         delivered.push({ name, time: performance.now() });
         return undefined;
       }
-      // Only these say that the rows themselves can never be taken. A wrong token or address can be put right.
-      if (![400, 409, 413, 422].includes(reply.status)) return detailOf(reply);
-      this.notices.raise('refused', `Headroom refused some ${stream}, which are dropped: ${detailOf(reply)}`);
+      const detail = detailOf(reply);
+      const answer = `it answered ${reply.status}${detail ? ` ${detail}` : ''}`;
+      // Only these say that the rows themselves can never be taken. A wrong token, address or proxy can be put right.
+      if (!detail || ![400, 409, 413].includes(reply.status)) return answer;
+      this.notices.raise('refused', `Headroom refused some ${stream}, which are dropped: ${answer}`);
       return undefined;
     } catch (error) {
       return messageOf(error);
