@@ -105,7 +105,7 @@ class ServiceAssembler {
 
 function addTo(
   lane: Lane,
-  { time, value, series, server }: PointsBatch['columns'],
+  { time, value, series, server, span }: PointsBatch['columns'],
   ids: DataView,
   row: number,
   slot: Slot,
@@ -113,6 +113,7 @@ function addTo(
   let number = lane.find(ids, row);
   if (number < 0) number = lane.admit(series[row]!, server.dictionary[server.codes[row]!]!, slot);
   lane.add(number, time[row]!, value[row]!);
+  if (span?.[row]) lane.statePeriod(number, span[row]);
 }
 
 /** Joins counters and gauges that arrive apart into samples. It has no clock, so a replay gives the same rows. */

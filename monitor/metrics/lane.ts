@@ -10,7 +10,7 @@ const SERVER = 1;
 const SLOT = 2;
 const LAST_TIME = 3;
 const LAST_VALUE = 4;
-/** The time between its last two points. */
+/** The time between its last two points; or, below zero, the period that its sender has stated. */
 const PERIOD = 5;
 /** Its gauge or rate as of the last tick. NaN when it has none. */
 const LEVEL = 6;
@@ -118,6 +118,11 @@ export class Lane {
     queue.values[queue.length++] = value;
   }
 
+  /** A sender of deltas leaves out the quiet periods, so the gap between its points says nothing. */
+  statePeriod(number: number, ms: number): void {
+    this.series[number * WIDTH + PERIOD] = -Math.min(ms, LONGEST_GAP_MS);
+  }
+
   /** The rows of the ticks up to `time`. */
   advance(time: number, watch: RowWatcher): StreamBatch[] {
     const last = Math.floor(time / this.interval) * this.interval;
@@ -167,7 +172,7 @@ export class Lane {
       let level = series[at + LEVEL]!;
       if (level !== level || termOf[slot]! < 0) continue;
       const age = tick - series[at + LAST_TIME]!;
-      if (age >= interval && age > 1.5 * series[at + PERIOD]!) {
+      if (age >= interval && age > 1.5 * Math.abs(series[at + PERIOD]!)) {
         if (!isCounter[slot] || age > 4 * series[at + PERIOD]!) continue;
         // A sum that lacks an overdue counter would read as less load, so it is unknown for now.
         level = NaN;
@@ -221,7 +226,7 @@ export class Lane {
         series[at + AMOUNT]! += counterIncrease(series[at + LAST_VALUE]!, value);
         series[at + WEIGHT]! += gap / 1000;
       }
-      series[at + PERIOD] = gap <= LONGEST_GAP_MS ? gap : 0;
+      if (series[at + PERIOD]! >= 0) series[at + PERIOD] = gap <= LONGEST_GAP_MS ? gap : 0;
       series[at + LAST_TIME] = time;
       series[at + LAST_VALUE] = value;
     }

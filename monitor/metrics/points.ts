@@ -11,6 +11,8 @@ export interface PointsBatch extends Batch {
     readonly server: TextColumn;
     /** A `Slot`, as JSON. */
     readonly slot: TextColumn;
+    /** The milliseconds that a delta covers; absent or zero for other points. */
+    readonly span?: Float64Array;
   };
 }
 
@@ -57,6 +59,7 @@ export class PointsBuilder {
   private capacity = 0;
   private numbers = new Float64Array(0);
   private codes = new Int32Array(0);
+  private readonly spans: number[] = [];
 
   constructor(private readonly now: number) {}
 
@@ -80,6 +83,12 @@ export class PointsBuilder {
     }
   }
 
+  addDelta(first: Binding, start: number, time: number, amount: number): void {
+    const before = this.length;
+    this.add(first, time, (1000 * amount) / (time - start));
+    for (let row = before; row < this.length; row++) this.spans[row] = time - start;
+  }
+
   /** Counts a value that is NaN or infinite. */
   refuse(first: Binding): void {
     for (let binding: Binding | undefined = first; binding; binding = binding.next) binding.tally.refused++;
@@ -90,7 +99,9 @@ export class PointsBuilder {
     const numbersAt = (part: number): Float64Array => numbers.subarray(part * capacity, part * capacity + length);
     const server = { dictionary: this.servers, codes: codes.subarray(0, length) };
     const slot = { dictionary: this.slots, codes: codes.subarray(capacity, capacity + length) };
-    return { length, columns: { time: numbersAt(0), value: numbersAt(1), series: numbersAt(2), server, slot } };
+    const columns = { time: numbersAt(0), value: numbersAt(1), series: numbersAt(2), server, slot };
+    if (this.spans.length === 0) return { length, columns };
+    return { length, columns: { ...columns, span: Float64Array.from({ length }, (_, row) => this.spans[row] ?? 0) } };
   }
 
   private codeOf(coded: Coded, dictionary: string[]): number {

@@ -113,10 +113,11 @@ export class OtlpMetricsDecoder {
         const time = millisecondsOf(point.timeUnixNano) || now;
         const start = isDelta ? this.startOf(match, millisecondsOf(point.startTimeUnixNano), time) : time;
         if (start === undefined) continue;
-        const value = isDelta ? (1000 * valueOf(point)) / (time - start) : valueOf(point);
+        const value = valueOf(point);
         if ((point.flags ?? 0) & NO_RECORDED_VALUE) points.add(match, time, STALE);
-        else if (Number.isFinite(value)) points.add(match, time, value);
-        else points.refuse(match);
+        else if (!Number.isFinite(value)) points.refuse(match);
+        else if (isDelta) points.addDelta(match, start, time, value);
+        else points.add(match, time, value);
       }
     }
   }

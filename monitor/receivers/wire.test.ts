@@ -83,6 +83,18 @@ test('a delta with no start covers the time since the one before', () => {
   expect(rows(10)).toEqual([{ time: 10, server: 'web1', transactions: 4 }]);
 });
 
+test('a delta stands for as long as it took, however long its series was quiet before', () => {
+  const { otlp, assembler, rows } = pipeline('{ transactions: { rate: hits_total } }');
+  const dataPoints = [60, 300].map((end) => ({
+    startTimeUnixNano: nanoseconds(end - 60),
+    timeUnixNano: nanoseconds(end),
+    asInt: 600,
+  }));
+  assembler.push(otlp.decode(metrics({ name: 'hits', sum: { aggregationTemporality: 1, dataPoints } }), true, T).batch);
+  const held = (from) => Array.from({ length: 10 }, (_, tick) => [from + 10 * tick, 10]);
+  expect(rows(900).map(({ time, transactions }) => [time, transactions])).toEqual([...held(60), ...held(300)]);
+});
+
 test('a log record with a structured body becomes a message', () => {
   const body = { kvlistValue: { values: [{ key: 'tries', value: { intValue: '0' } }] } };
   const logRecords = [{ eventName: 'retry', severityNumber: 14, observedTimeUnixNano: nanoseconds(1), body }];
