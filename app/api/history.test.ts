@@ -179,6 +179,6 @@ test('a marked incident gives a finding, with both curves, when another server r
   expect((await headroom.cli(['incidents', 'compare', finding.id])).stdout).toMatch(
     /memory +then .*█.*\nmemory +now .*[▇█]/,
   );
-  await headroom.call('DELETE', `/api/v1/incidents/${incident.id}`);
+  expect((await headroom.cli(['incidents', 'forget', incident.id.slice(0, 6)])).stderr).toContain(incident.id);
   await waitFor('the finding to close', async () => (await openFindings('resemblance')).length === 0);
 });

@@ -35,7 +35,7 @@ export class Client {
   }
 
   /** The one id that begins with this. A few digits could be a slip that still names something, so it takes four. */
-  async fullId(what: 'plan' | 'finding', given: string): Promise<string> {
+  async fullId(what: 'plan' | 'finding' | 'incident', given: string): Promise<string> {
     if (!/^[\da-f]{4,19}$/.test(given)) return given;
     const found = await this.list<{ id: string }>(`/api/v1/${what}s`, { id_prefix: given }, 3);
     if (found.length <= 1) return found[0]?.id ?? given;

@@ -55,8 +55,10 @@ export function register(program: Command): void {
   });
 
   asClient(incidents.command('forget').description('stop watching for an incident').argument('<id>')).action(
-    async (id: string, options: ClientOptions) => {
-      await (await connect(options)).client.send('DELETE', `/api/v1/incidents/${encodeURIComponent(id)}`);
+    async (given: string, options: ClientOptions) => {
+      const { client } = await connect(options);
+      const id = await client.fullId('incident', given);
+      await client.send('DELETE', `/api/v1/incidents/${encodeURIComponent(id)}`);
       console.error(`Forgot the incident ${id}.`);
     },
   );

@@ -10,6 +10,7 @@ import { recordAudit } from '../../../knowledge/store/audit.js';
 import { exclusively, type Database } from '../../../knowledge/store/database.js';
 import { getFinding } from '../../../knowledge/store/findings.js';
 import { addIncident, getIncident, listIncidents, removeIncident } from '../../../knowledge/store/incidents.js';
+import { idPrefix } from '../fields.js';
 import { incidentOf, readSteps } from '../mark-incident.js';
 import { defineRoute, timeParameter, type Page } from '../route.js';
 
@@ -72,8 +73,9 @@ export const routes = [
     path: '/api/v1/incidents',
     role: 'viewer',
     summary: 'The marked incidents, latest first',
-    handle: async ({ context }): Promise<Page<IncidentView>> => ({
-      items: (await listIncidents(context.db)).map(viewOf),
+    query: z.object({ id_prefix: idPrefix }),
+    handle: async ({ context, query }): Promise<Page<IncidentView>> => ({
+      items: (await listIncidents(context.db)).filter(({ id }) => id.startsWith(query.id_prefix ?? '')).map(viewOf),
       next: null,
     }),
   }),

@@ -1,22 +1,18 @@
 import type { Request, Response } from 'express';
 import { z } from 'zod';
-import { formatTime } from '../../../knowledge/model/format.js';
 import { inputStreams, type InputStream } from '../../../knowledge/model/streams.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
 import { suggest } from '../../../knowledge/site/suggest.js';
 import { messageBatch } from '../../../monitor/collectors.js';
 import { declaredColumns } from '../../../monitor/files/columns.js';
-import type { MeasureReport } from '../../../monitor/metrics/tally.js';
-import type { BackfillReport } from '../../../monitor/prometheus/poller.js';
 import { alertmanagerWebhook, messagesFromAlerts } from '../../../monitor/receivers/alertmanager.js';
 import { readBody } from '../../../monitor/receivers/body.js';
 import type { Decoded } from '../../../monitor/receivers/remote-write.js';
 import { readPostedRows } from '../../../monitor/receivers/rows.js';
-import { readTelemetry, type NodeReception, type ServiceTelemetry } from '../../../monitor/status.js';
 import type { AppContext } from '../../context.js';
 import { asStored, siteStreams, storedNameOf } from '../../streams/site-streams.js';
 import { sendProblem } from '../problem.js';
-import { defineRoute, type Page } from '../route.js';
+import { defineRoute } from '../route.js';
 
 const PROTOBUF = 'application/x-protobuf';
 const otlpTypes = [PROTOBUF, 'application/json'];
@@ -33,28 +29,6 @@ async function logPoints({ intake }: AppContext, { batch, overLimit }: Decoded):
     throw new UserError(`Too many series match: ${overLimit} were refused and the others kept. See /api/v1/telemetry.`);
   }
 }
-
-type WithTexts<Shape, Times extends keyof Shape> = Omit<Shape, Times> & { readonly [Key in Times]?: string };
-
-export type ServiceTelemetryView = Omit<WithTexts<ServiceTelemetry, 'lastSeen'>, 'measures' | 'backfill'> & {
-  readonly measures: readonly WithTexts<MeasureReport, 'lastSeen'>[];
-  readonly backfill?: WithTexts<BackfillReport, 'next' | 'to'>;
-};
-
-export interface TelemetryView extends Page<ServiceTelemetryView> {
-  /** Names in posted samples that are not servers. */
-  readonly unknownServers: readonly string[];
-  readonly syslog?: NodeReception['syslog'];
-}
-
-const textOf = (time: number | undefined): string | undefined => (time === undefined ? undefined : formatTime(time));
-
-const viewOf = ({ lastSeen, measures, backfill, ...rest }: ServiceTelemetry): ServiceTelemetryView => ({
-  ...rest,
-  lastSeen: textOf(lastSeen),
-  measures: measures.map((measure) => ({ ...measure, lastSeen: textOf(measure.lastSeen) })),
-  backfill: backfill && { ...backfill, next: textOf(backfill.next), to: textOf(backfill.to) },
-});
 
 const MOST_SETTLED_KEYS = 50;
 
@@ -151,17 +125,6 @@ export const routes = [
     body: alertmanagerWebhook,
     async handle({ context, body }) {
       await context.intake.append('messages', messageBatch(messagesFromAlerts(body, Date.now())));
-    },
-  }),
-
-  defineRoute({
-    method: 'get',
-    path: '/api/v1/telemetry',
-    role: 'viewer',
-    summary: 'How each service is measured, which series matched, and why one has no data',
-    async handle({ context }): Promise<TelemetryView> {
-      const { services, strangers, syslog } = await readTelemetry(context.db, context.site());
-      return { items: services.map(viewOf), next: null, unknownServers: strangers, syslog };
     },
   }),
 ];
