@@ -12,6 +12,13 @@ export function modeOf(state: ServerState): Mode {
   return isServing(state) ? 'serving' : isStarting(state) ? 'booting' : 'idle';
 }
 
+const curveKeys = new WeakMap<Watts, string>();
+
+/** Servers that are listed one by one each have their own `watts`, though most are equal. */
+function curveKey(watts: Watts): string {
+  return curveKeys.get(watts) ?? curveKeys.set(watts, watts.curve.join()).get(watts)!;
+}
+
 /** What a changing set of servers draws and costs, without a pass over all of them. */
 export class PowerTally {
   powered = 0;
@@ -20,7 +27,7 @@ export class PowerTally {
   servingSize = 0;
   pricePerHour = 0;
   #steadyWatts = 0;
-  readonly #curves: { readonly watts: Watts; serving: number }[] = [];
+  readonly #curves = new Map<string, { readonly watts: Watts; serving: number }>();
 
   add({ hardware: { watts, price_per_hour }, size }: Machine, mode: Mode, times = 1): void {
     if (mode !== 'off') {
@@ -36,9 +43,9 @@ export class PowerTally {
       this.#steadyWatts += times * (mode === 'booting' ? watts.boot : watts[mode]);
       return;
     }
-    const curve = this.#curves.find((known) => known.watts === watts);
+    const curve = this.#curves.get(curveKey(watts));
     if (curve) curve.serving += times;
-    else this.#curves.push({ watts, serving: times });
+    else this.#curves.set(curveKey(watts), { watts, serving: times });
   }
 
   move(machine: Machine, from: Mode, to: Mode): void {
@@ -56,7 +63,7 @@ export class PowerTally {
   wattsAt(load: number): number {
     const use = this.useAt(load);
     let total = this.#steadyWatts;
-    for (const { watts, serving } of this.#curves) total += serving * wattsAt(watts, use);
+    for (const { watts, serving } of this.#curves.values()) total += serving * wattsAt(watts, use);
     return total;
   }
 }

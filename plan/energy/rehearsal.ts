@@ -209,9 +209,9 @@ export class Rehearsal {
   }
 
   #set(state: ServerState): void {
-    this.#tally(this.fleet.server(state.name)!, -1);
+    const before = this.fleet.server(state.name)!;
     this.fleet.update([state]);
-    this.#tally(this.fleet.server(state.name)!, 1);
+    this.tallies.get(before.service)!.move(before, modeOf(before.state), modeOf(state));
     this.revision++;
   }
 
