@@ -23,6 +23,7 @@ async function startNetBox(before = () => undefined) {
       device(2, { status: { value: 'offline' } }),
       device(3, { status: { value: 'planned' } }),
       device(4, { name: null }),
+      device(6, { name: 'Panel 1' }),
       device(5, { name: 'switch1', role: undefined, device_role: { slug: 'switch' } }),
     ],
     '/api/virtualization/virtual-machines/': [
@@ -74,7 +75,7 @@ test.each(['v1-token', 'nbt_key.v2-token'])(
       memory: 4096e6,
       labels: { site: 'tokyo', cluster: 'east' },
     });
-    expect(notes).toEqual(['Left out 1 machine with no name or role: #4.']);
+    expect(notes).toEqual(['Left out 2 machines with no role, or no name that a server can have: #4 and Panel 1.']);
   },
 );
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatNames } from '../../model/format.js';
 import { messageOf, UserError } from '../../model/user-error.js';
 import { suggest } from '../../site/suggest.js';
+import * as q from '../../site/quantities.js';
 import { requireWithinLimit, type ImportedServer, type Inventory } from './inventory.js';
 
 const endpoints = { devices: 'dcim/devices', 'virtual-machines': 'virtualization/virtual-machines' };
@@ -137,12 +138,14 @@ export async function importNetBox(
   const unknown = services?.find((name) => !roles.includes(name));
   if (unknown) throw new UserError(`No machine has the role "${unknown}"; ${suggest(unknown, roles)}`);
   const wanted = machines.filter((machine) => services?.includes(roleOf(machine)!) ?? true);
-  const lacking = wanted.filter((machine) => !machine.name || !roleOf(machine)).map(({ name, id }) => name ?? `#${id}`);
+  // Patch panels and the like are devices too, and have names such as "Panel 1".
+  const isUsable = (machine: Machine): boolean => q.name.safeParse(machine.name).success && !!roleOf(machine);
+  const lacking = wanted.filter((machine) => !isUsable(machine)).map(({ name, id }) => name ?? `#${id}`);
   return {
-    servers: wanted.filter((machine) => machine.name && roleOf(machine)).map(serverOf),
+    servers: wanted.filter(isUsable).map(serverOf),
     notes:
       lacking.length > 0
-        ? [`Left out ${formatCount(lacking.length, 'machine')} with no name or role: ${formatNames(lacking)}.`]
+        ? [`Left out ${formatCount(lacking.length, 'machine')} with no role, or no name that a server can have: ${formatNames(lacking)}.`]
         : [],
   };
 }
