@@ -5,7 +5,7 @@ import type { Operation } from '../dsl/operation.js';
 import { readQuantity, settingTypes } from '../dsl/parameters.js';
 import { declaredFleet } from '../dsl/reach.js';
 import { isReference } from '../dsl/selection.js';
-import type { PlanSite } from '../site.js';
+import type { PlanService, PlanSite } from '../site.js';
 import { complaintOf, noSuch } from './calendars.js';
 import type { Names } from './names.js';
 import { serviceFault, targetFaults, type KeyFault } from './targets.js';
@@ -96,6 +96,12 @@ export function* actionFaults(
   names.defineGroup(action.as);
 }
 
+/** A rollout makes new pods, and these balancers know only of the members that a plan has joined. */
+const rollsOutUnseen = ({ pool, balancers = [], resizer }: PlanService & { resizer?: object }): boolean =>
+  pool?.driver === 'kubernetes' &&
+  !resizer &&
+  balancers.some((balancer) => ['haproxy', 'nginx'].includes(Reflect.get(balancer, 'driver')));
+
 /** What is wrong with giving an action these servers: it could never work on any of them. */
 export function mismatch(site: PlanSite, action: DeclaredAction, names: readonly string[]): string | undefined {
   if (!targetOf(action) && action.action !== 'provision') return undefined;
@@ -112,6 +118,10 @@ export function mismatch(site: PlanSite, action: DeclaredAction, names: readonly
   }
   if (name === 'restart' && pools.length === servers.length && pools.every(({ restart }) => !restart)) {
     return `nothing says how to restart a member of ${pools[0]!.name}; give the service "restart"`;
+  }
+  const unseen = name === 'reconfigure' ? pools.find(rollsOutUnseen) : undefined;
+  if (unseen) {
+    return `this replaces every pod of ${unseen.name}, and its balancers would have none of the new ones; send its traffic through a Kubernetes Service, and remove "balancers"`;
   }
   if (['turn-off', 'drain', 'restart'].includes(name) && servers.every((server) => server.protected)) {
     return `${servers[0]!.name} is protected, so this could never run; choose other servers, or lift the protection`;

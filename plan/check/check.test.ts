@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { exampleSite } from '../../testing/files.js';
+import { wholeSite } from '../../workflows/loop/loop.fixture.js';
 import { loadSite } from '../../workflows/loop/site.js';
 import { siteOf } from '../situation.fixture.js';
 import { starters } from '../starters.js';
@@ -199,4 +200,15 @@ test.each(['green-office', 'elastic', 'shop'])('each starter, and all together, 
   expect(Object.keys(extended(all.map(({ yaml }) => yaml).join('')).operations)).toHaveLength(
     Object.keys(site.operations).length + 8,
   );
+});
+
+test("a Deployment's pods are not replaced behind a balancer that would never hear of the new ones", () => {
+  const resize = byHand('{ reconfigure: { service: api, set: { memory: 1 GiB } } }');
+  const behind = (balancer) => base.replace('deployment: api }', `deployment: api }, balancers: ${balancer}`);
+  const load = (site) => () => wholeSite(site + resize);
+  const rules = /^rules:.*\n/m;
+  expect(load(behind('{ driver: haproxy, address: "lb:9999", backend: api, port: 80 }').replace(rules, ''))).toThrow(
+    'this replaces every pod of api',
+  );
+  expect(load(behind('[]').replace(rules, ''))).not.toThrow();
 });
