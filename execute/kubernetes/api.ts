@@ -76,8 +76,9 @@ export class KubernetesApi {
     return statusError(request, reply, messageIn(reply));
   }
 
-  async get<T>(path: string): Promise<T> {
-    const request = await this.request(path);
+  /** For a request that changes nothing. */
+  async get<T>(path: string, parts?: Partial<Request>): Promise<T> {
+    const request = await this.request(path, parts);
     const reply = await sendPatiently(this.call, request);
     if (!isSuccess(reply)) throw this.failure(request, reply);
     return jsonOf<T>(request, reply);
@@ -130,13 +131,8 @@ export class KubernetesApi {
       kind: 'SelfSubjectAccessReview',
       spec: { resourceAttributes },
     };
-    const request = await this.request('/apis/authorization.k8s.io/v1/selfsubjectaccessreviews', {
-      method: 'POST',
-      json,
-    });
-    const reply = await sendPatiently(this.call, request);
-    if (!isSuccess(reply)) throw this.failure(request, reply);
-    if (jsonOf<{ status: { allowed: boolean } }>(request, reply).status.allowed) return;
+    const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+    if ((await this.get<{ status: { allowed: boolean } }>(path, { method: 'POST', json })).status.allowed) return;
     const { verb, resource, subresource } = resourceAttributes;
     throw new DriverError(
       'refused',

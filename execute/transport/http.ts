@@ -47,7 +47,7 @@ function parseUrl(text: string): URL {
 }
 
 /** The certificate is checked before a byte of the request, with its credentials, is sent. */
-export async function connectTo(call: Call, address: string, { ca, fingerprint }: Trust): Promise<Socket> {
+async function connectTo(call: Call, address: string, { ca, fingerprint }: Trust): Promise<Socket> {
   const url = parseUrl(address);
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const isSecure = url.protocol === 'https:';

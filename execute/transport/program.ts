@@ -15,7 +15,7 @@ export interface Exit {
   readonly isCut: boolean;
 }
 
-export const MAX_OUTPUT = 16_000_000;
+const MAX_OUTPUT = 16_000_000;
 const KILL_AFTER_MS = 2000;
 const LAST_OUTPUT_MS = 1000;
 const OWN_CREDENTIAL = /^(HEADROOM_.*(TOKEN|KEY|SECRET|PASSWORD|STORE|DATABASE)|TEMPORAL_API_KEY)/;

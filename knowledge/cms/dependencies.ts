@@ -1,7 +1,7 @@
 import type { Site } from '../site/schema.js';
 
 /** Every service that this one needs, directly or through others. */
-export function dependenciesOf(site: Site, service: string): Set<string> {
+function dependenciesOf(site: Site, service: string): Set<string> {
   const found = new Set(site.services.get(service)?.depends_on);
   for (const name of found) for (const next of site.services.get(name)?.depends_on ?? []) found.add(next);
   return found;

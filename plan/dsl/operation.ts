@@ -24,7 +24,7 @@ const approval = z.union([
   approvalTerms.transform((terms): ApprovalSettings => ({ ...terms, auto: false })),
 ]);
 
-export const parameterTypes = ['text', 'number', 'count', 'bytes', 'duration', 'flag', 'service', 'servers'] as const;
+const parameterTypes = ['text', 'number', 'count', 'bytes', 'duration', 'flag', 'service', 'servers'] as const;
 
 const parameter = z.strictObject({
   type: z.enum(parameterTypes).default('text'),

@@ -7,7 +7,7 @@ import { namesIn } from './selection.js';
 
 export type ParameterValue = string | number | boolean | readonly string[];
 
-export const MAX_PARAMETER_LENGTH = 10_000;
+const MAX_PARAMETER_LENGTH = 10_000;
 
 const quantities = { number: q.number, count: q.count, bytes: q.bytes, duration: q.duration, flag: q.flag };
 

@@ -4,6 +4,7 @@ import type { Decision, Trigger } from '../../knowledge/model/plan.js';
 import { isTimer, type OperationEvent } from '../dsl/events.js';
 import type { Situation } from '../situation.js';
 import { operationNamed, planOperation } from './planner.js';
+import { isAboutSize } from './triggers.js';
 
 export interface DryRunOptions {
   readonly parameters?: Readonly<Record<string, string>>;
@@ -23,14 +24,15 @@ function supposedFinding(
   const server = (
     fleet.serving(service ?? '').find((candidate) => !candidate.protected) ?? fleet.serversOf(service ?? '')[0]
   )?.name;
-  const isCounted = kind === 'shortage' || kind === 'surplus';
   return {
     id: 'dry-run',
     time: now,
     state: 'open',
     kind,
     service,
-    ...(isCounted ? { servers: 1 } : { server, source: server, affected: server === undefined ? [] : [server] }),
+    ...(isAboutSize({ kind })
+      ? { servers: 1 }
+      : { server, source: server, affected: server === undefined ? [] : [server] }),
     cause: event.kind === 'finding' ? event.cause?.[0] : undefined,
     rule: event.kind === 'rule' ? event.rule[0] : undefined,
     query: event.kind === 'query' ? event.query[0] : undefined,

@@ -6,7 +6,7 @@ import { wholeNumber } from './choose.js';
 import type { Draft } from './draft.js';
 import type { OnServers } from './server-actions.js';
 
-export function poolNamed(draft: Draft, word: string): ServiceGuard {
+function poolNamed(draft: Draft, word: string): ServiceGuard {
   const name = String(draft.scope.resolve(word));
   if (!draft.situation.site.services.get(name)?.pool) throw new UserError(`${name} has no pool`);
   return draft.guardOf(name);

@@ -4,6 +4,7 @@ import { HOUR_MS } from '../../knowledge/model/time.js';
 import { untilAndWhy } from '../guards/gates.js';
 import type { Situation } from '../situation.js';
 import type { Given } from './scope.js';
+import { isAboutSize } from './triggers.js';
 
 const REMEDY_REST_MS = HOUR_MS;
 
@@ -22,11 +23,10 @@ export function alreadyAnswered(
   if (trigger.kind !== 'finding') return undefined;
 
   const { finding } = trigger;
-  const isCounted = finding.kind === 'shortage' || finding.kind === 'surplus';
   const answersIt = ({ operation, state, impact, trigger: cause }: OpenPlan): boolean => {
     if (operation !== name) return false;
     // A running plan's servers have been taken off the count, and the rest may start at once.
-    if (isCounted) return state === 'awaiting-approval' && impact.some((part) => part.service === service);
+    if (isAboutSize(finding)) return state === 'awaiting-approval' && impact.some((part) => part.service === service);
     if (cause?.kind === 'finding') return cause.finding.id === finding.id;
     return impact.some(({ writes }) => writes.some((server) => finding.affected?.includes(server)));
   };
@@ -36,14 +36,10 @@ export function alreadyAnswered(
 
 /** A finding may outlast its remedy for a while, and that is no reason to restart the same servers again. */
 export function recentlyRemedied({ activity, now }: Situation, trigger: Trigger, attempt: number): Set<string> {
-  if (trigger.kind !== 'finding' || attempt === 1) return new Set();
+  if (trigger.kind !== 'finding' || attempt === 1 || isAboutSize(trigger.finding)) return new Set();
   const since = Math.max(now - REMEDY_REST_MS, trigger.finding.began ?? 0);
   const remedies = activity.changes.filter(
     ({ action, time, failed }) => (action === 'restart' || action === 'run') && time >= since && !failed,
   );
-  return new Set(
-    trigger.finding.kind === 'shortage' || trigger.finding.kind === 'surplus'
-      ? []
-      : remedies.map(({ server }) => server),
-  );
+  return new Set(remedies.map(({ server }) => server));
 }

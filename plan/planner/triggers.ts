@@ -9,6 +9,8 @@ import { wantedBack } from '../guards/step-guard.js';
 import type { PlanSite } from '../site.js';
 import type { Situation } from '../situation.js';
 
+export const isAboutSize = ({ kind }: Pick<Finding, 'kind'>): boolean => kind === 'shortage' || kind === 'surplus';
+
 /** A message names only its source, which may be a server. */
 export const serviceOf = (site: PlanSite, { service, server, source }: Finding): string | undefined =>
   service ?? site.servers.get(server ?? source ?? '')?.service;
@@ -40,12 +42,7 @@ export const operationsFor = (site: PlanSite, finding: Finding): string[] =>
  */
 export function outstanding(situation: Situation, finding: Finding): number | undefined {
   const { kind, service, servers } = finding;
-  if (
-    (kind !== 'shortage' && kind !== 'surplus') ||
-    servers === undefined ||
-    !situation.site.services.has(service ?? '')
-  )
-    return servers;
+  if (!isAboutSize(finding) || servers === undefined || !situation.site.services.has(service ?? '')) return servers;
   const guard = new ServiceGuard(situation, service!);
   const { adds, removes } = guard.rivals;
   const serving = situation.fleet.serving(service!).length;

@@ -10,7 +10,7 @@ export interface Firing {
   readonly operation: string;
 }
 
-export const MAX_FIRINGS = 1_000_000;
+const MAX_FIRINGS = 1_000_000;
 const MAX_SPAN_MS = 100 * 366 * DAY_MS;
 
 // 29 February can be eight years away.

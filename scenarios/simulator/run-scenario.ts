@@ -18,7 +18,7 @@ import { approveFully, Simulation, tester, waitingPlans } from './simulation.js'
 
 /** A Monday, so that a test with no `start` gives the same result on any day. */
 const USUAL_START = { wallTime: Date.UTC(2027, 0, 18, 9) };
-export const MAX_SCENARIO_DAYS = 400;
+const MAX_SCENARIO_DAYS = 400;
 
 function changeWorkload(
   { workload, now }: Simulation,

@@ -4,13 +4,12 @@ import type { Pursuit } from '../../knowledge/model/loop-state.js';
 import type { Need } from '../../knowledge/model/need.js';
 import type { PlanRecord } from '../../knowledge/model/plan-record.js';
 import type { Decision } from '../../knowledge/model/plan.js';
+import { isAboutSize } from '../../plan/planner/triggers.js';
 import { movesCapacity } from './ending.js';
 
 const MOST_FAILURES = 3;
 /** Plans that change nothing are stored no more often than this for one finding. */
 const REPEAT_MS = 300_000;
-
-const isAboutSize = ({ kind }: Finding): boolean => kind === 'shortage' || kind === 'surplus';
 
 /** The finding as the next plan should see it, or undefined if no plan is due. `open` are the pursuit's open plans. */
 export function whatIsLeft(

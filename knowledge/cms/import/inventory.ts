@@ -18,7 +18,7 @@ export interface Inventory {
   readonly notes: readonly string[];
 }
 
-export const MAX_IMPORTED = 100_000;
+const MAX_IMPORTED = 100_000;
 
 export function requireWithinLimit(count: number): void {
   if (count <= MAX_IMPORTED) return;

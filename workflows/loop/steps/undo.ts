@@ -36,7 +36,7 @@ const madeADifference = ({ procedure, changed, memo }: Job): boolean =>
  * The undo of each step that left something changed, last first. Only the net change counts, so a server that was
  * drained, restarted and joined again is left alone.
  */
-export function planUndo(desk: Desk, { plan, status }: PlanRecord, done: readonly StepProgress[]): StepProgress[] {
+function planUndo(desk: Desk, { plan, status }: PlanRecord, done: readonly StepProgress[]): StepProgress[] {
   const scope = status.stop!.undo;
   const standing = new Map<string, { step: number; job: Job; procedure: Procedure }>();
   const settled = new Set<string | undefined>();
