@@ -3,6 +3,15 @@ import { familySync, GLIBC } from 'detect-libc';
 import koffi from 'koffi';
 
 const M_MMAP_THRESHOLD = -3;
+const LARGE_BYTES = 128 * 1024;
+const TRIM_EVERY_MS = 5000;
+
+/** Left to itself, glibc keeps the pages of freed buffers, so the process stays as large as its largest burst made it. */
+function returnFreedPages(): void {
+  const libc = koffi.load('libc.so.6');
+  libc.func('int mallopt(int, int)')(M_MMAP_THRESHOLD, LARGE_BYTES);
+  setInterval(libc.func('int malloc_trim(size_t)'), TRIM_EVERY_MS, 0).unref();
+}
 
 /** These hold for every thread, and for no child process. */
 export function tuneMemory(): void {
@@ -11,6 +20,5 @@ export function tuneMemory(): void {
   setFlagsFromString('--heap-growing-percent=50');
   // Few young objects survive, and waking four helper threads for them costs more than it saves.
   setFlagsFromString('--no-parallel-scavenge');
-  // Unless the threshold is set, glibc raises it to the largest buffer freed so far, and then keeps such buffers' pages.
-  if (familySync() === GLIBC) koffi.load('libc.so.6').func('int mallopt(int, int)')(M_MMAP_THRESHOLD, 128 * 1024);
+  if (familySync() === GLIBC) returnFreedPages();
 }
