@@ -75,10 +75,9 @@ async function fillDisk(stage: Stage): Promise<string> {
 }
 
 async function skewClocks({ traffic, random }: Stage): Promise<string> {
-  // The odd milliseconds keep these rows' times apart from those of the same server's other rows.
   traffic.skewMs
-    .set(random.pick(WEB.slice(0, 3)), random.chance(0.5) ? -300_777 : 300_777)
-    .set(random.pick(WATCHED), 3_600_777);
+    .set(random.pick(WEB.slice(0, 3)), random.chance(0.5) ? -300_000 : 300_000)
+    .set(random.pick(WATCHED), 3_600_000);
   const told = [...traffic.skewMs].map(([server, ms]) => `${server} by ${Math.round(ms / 1000)} s`).join(', ');
   await sleep(FAULT_MS);
   traffic.skewMs.clear();

@@ -10,10 +10,13 @@ const MESSAGES_A_TICK = 40;
 export interface Row {
   readonly time: number | string;
   readonly server?: string;
+  readonly memory?: number;
   readonly text?: string;
 }
 
-export const identityOf = ({ time, server, text }: Row): string => text ?? `${server} ${new Date(time).getTime()}`;
+/** A skewed clock can give two of a server's rows one time, so their random memory tells them apart. */
+export const identityOf = ({ time, server, memory, text }: Row): string =>
+  text ?? `${server} ${new Date(time).getTime()} ${memory}`;
 
 export class Traffic {
   readonly began = Date.now();
