@@ -1,9 +1,13 @@
 import type { Attempt, World } from '../../execute/simulated/world.js';
 import { formatTime } from '../../knowledge/model/format.js';
 import type { Need } from '../../knowledge/model/need.js';
+import type { Step } from '../../knowledge/model/plan.js';
 import type { ServerState } from '../../knowledge/model/server-state.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
 import type { WholeSite } from '../../workflows/loop/site.js';
+
+const isShortAbsence = (step: Step): boolean =>
+  step.action === 'restart' || (step.action === 'drain' && step.temporary === true);
 
 /**
  * Judges every removal and every start against the simulated world. It shares no code with the guards, and counts in
@@ -24,8 +28,8 @@ export class GuardWatch {
     private readonly site: WholeSite,
     private readonly world: () => World,
     private readonly now: () => number,
-    /** Whether a running plan means to bring this server back. */
-    private readonly isTemporary: (server: string) => boolean,
+    /** What running plans do to this server. */
+    private readonly stepsOn: (server: string) => readonly Step[],
   ) {}
 
   /** A removal begins when the CMS marks the server as draining. */
@@ -70,7 +74,10 @@ export class GuardWatch {
     );
     if (stops.length >= this.site.services.get(service)!.limits.power_cycles) this.#broke('power-cycles', subject);
     // One that never came to serve, such as a failed start being undone, takes nothing from the service.
-    if (this.#takenOut.has(subject)) this.#judgeRemoval(subject, service);
+    // Nor does the power cycle of one that an ended plan left drained.
+    const steps = this.stepsOn(subject);
+    const isOnlyRestarted = steps.length > 0 && steps.every((step) => step.action === 'restart');
+    if (this.#takenOut.has(subject) && !isOnlyRestarted) this.#judgeRemoval(subject, service);
   }
 
   #judgeRemoval(server: string, name: string): void {
@@ -106,7 +113,7 @@ export class GuardWatch {
       'min-servers': left.length < min_servers,
       hold: name === 'shop' && time < this.hold.until && left.length < this.hold.servers,
       need: !need?.fresh || capacity(left) < need.needed!,
-      reserve: afterLoss < (need?.needed ?? 0) - 1e-9 && !this.isTemporary(server),
+      reserve: afterLoss < (need?.needed ?? 0) - 1e-9 && !this.stepsOn(server).some(isShortAbsence),
     };
     for (const [guard, isBroken] of Object.entries(broken)) if (isBroken) this.#broke(guard, server);
   }

@@ -18,9 +18,6 @@ const START = Date.UTC(2027, 0, 18);
 const TICK_MS = 300_000;
 const mishaps: readonly Mishap[] = ['unavailable', 'failed', 'timeout', 'refused', 'lost-reply', 'ignored'];
 
-const isShortAbsence = (step: Step): boolean =>
-  step.action === 'restart' || (step.action === 'drain' && step.temporary === true);
-
 export interface DayResult {
   readonly violations: readonly string[];
   readonly plans: readonly PlanRecord[];
@@ -46,19 +43,16 @@ export class RandomDay {
     const site = (this.site = randomSite(random));
     this.#fleet = new Fleet(site);
     this.#failureRate = random.pick([0, 0.01, 0.05, 0.15]);
-    const isTemporary = (server: string): boolean =>
+    const stepsOn = (server: string): Step[] =>
       this.loop
         .plans()
-        .some(
-          ({ plan, status }) =>
-            status.state === 'running' &&
-            plan.steps.some((step) => isShortAbsence(step) && step.servers.includes(server)),
-        );
+        .flatMap(({ plan, status }) => (status.state === 'running' ? plan.steps : []))
+        .filter(({ servers }) => servers.includes(server));
     this.#watch = new GuardWatch(
       site,
       () => this.loop.drivers.world,
       () => this.loop.now,
-      isTemporary,
+      stepsOn,
     );
     const world = {
       isOn: () => random.chance(0.7),
