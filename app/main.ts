@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { manifestFile } from '../knowledge/model/built-file.js';
 import { UserError } from '../knowledge/model/user-error.js';
+import { printableLines } from './cli/output.js';
 
 const { version, description } = JSON.parse(readFileSync(manifestFile, 'utf8'));
 const program = new Command('headroom').description(description).version(version).exitOverride();
@@ -19,6 +20,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
-  console.error(error instanceof UserError ? error.message : error);
+  console.error(error instanceof UserError ? printableLines(error.message) : error);
   process.exit(1);
 }

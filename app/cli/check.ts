@@ -3,12 +3,12 @@ import { SiteError } from '../../knowledge/site/parse.js';
 import { isScenarioTest } from '../../knowledge/site/source.js';
 import { loadSite, type WholeSite } from '../../workflows/loop/site.js';
 import type { Format } from './options.js';
-import { printable, printRows } from './output.js';
+import { printableLines, printRows } from './output.js';
 
 function reportFaults(error: SiteError, format: Format): void {
   process.exitCode = 1;
   if (format !== 'table') return printRows(error.faults, format);
-  console.log(error.message.split('\n').map(printable).join('\n'));
+  console.log(printableLines(error.message));
   console.error(`${formatCount(error.faults.length, 'fault')}.`);
 }
 

@@ -15,6 +15,8 @@ export const printable = (text: string): string =>
       .replace(/\p{Cc}/u, '?'),
   );
 
+export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
+
 const columnsOf = (rows: readonly object[]): string[] => [...new Set(rows.flatMap((row) => Object.keys(row)))];
 
 export function formatTable(rows: readonly object[], columns: readonly string[] = columnsOf(rows)): string {

@@ -30,6 +30,8 @@ interface Process {
   /** Tells a process from a later one with the same id. */
   readonly started: string;
   readonly cpuSeconds: number;
+  /** The whole CPU time of the descendants that have ended. */
+  readonly reapedSeconds: number;
   memory(): number;
 }
 
@@ -59,6 +61,7 @@ function linuxProcess(pid: number): Process[] {
       names: [name, ...program],
       started: fields[19]!,
       cpuSeconds: (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND,
+      reapedSeconds: (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND,
       memory: () => 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readText(`/proc/${pid}/status`))?.[1] ?? 0),
     },
   ];
@@ -75,8 +78,30 @@ async function listProcesses(only?: readonly number[]): Promise<Process[]> {
     names: [found.name],
     started: '',
     cpuSeconds: found.cpuTime ?? NaN,
+    reapedSeconds: 0,
     memory: () => found.memRss * 1024,
   }));
+}
+
+/** Between two readings. If the first missed no process, those that are new spent all their time since. */
+function secondsSpent(before: ReadonlyMap<number, Process>, found: readonly Process[], wasWhole: boolean): number {
+  const lasting = new Set(
+    found.filter(({ pid, started }) => before.get(pid)?.started === started).map(({ pid }) => pid),
+  );
+  if (lasting.size === 0) return NaN;
+  const counted = new Map<number, number>();
+  for (const ended of before.values()) {
+    if (lasting.has(ended.pid)) continue;
+    let heir = ended.parent;
+    while (before.has(heir) && !lasting.has(heir) && before.get(heir)!.parent !== heir) heir = before.get(heir)!.parent;
+    counted.set(heir, (counted.get(heir) ?? 0) + ended.cpuSeconds + ended.reapedSeconds);
+  }
+  return found.reduce((sum, { pid, cpuSeconds, reapedSeconds }) => {
+    if (!lasting.has(pid)) return sum + (wasWhole ? cpuSeconds + reapedSeconds : 0);
+    const earlier = before.get(pid)!;
+    const ofEnded = Math.max(0, reapedSeconds - earlier.reapedSeconds - (counted.get(pid) ?? 0));
+    return sum + cpuSeconds - earlier.cpuSeconds + ofEnded;
+  }, 0);
 }
 
 export interface ProcessChoice {
@@ -108,21 +133,20 @@ export function processSampler({ names, pidFiles, cores }: ProcessChoice): Usage
     const pids = pidFiles.map((file) => Number.parseInt(readText(file))).filter((pid) => pid > 0);
     let found = choose(await listProcesses([...new Set([...known.keys(), ...pids])]), pids);
     const now = performance.now();
-    const changed = found.length !== known.size || searchedFor !== pids.join();
+    const wasWhole = searchedAt === readAt && searchedFor === pids.join();
+    const hasReaped = found.some(({ pid, reapedSeconds }) => reapedSeconds !== known.get(pid)?.reapedSeconds);
+    const changed = hasReaped || found.length !== known.size || searchedFor !== pids.join();
     if (found.length === 0 ? names.length > 0 : changed || now - searchedAt > SEARCH_EVERY_MS) {
       found = choose(await listProcesses(), pids);
       searchedAt = now;
       searchedFor = pids.join();
     }
-    const spent = found
-      .filter(({ pid, started }) => known.get(pid)?.started === started)
-      .map(({ pid, cpuSeconds }) => cpuSeconds - known.get(pid)!.cpuSeconds);
-    const seconds = (now - readAt) / 1000;
+    const cpu = (100 * secondsSpent(known, found, wasWhole)) / ((now - readAt) / 1000) / cores;
     known = new Map(found.map((one) => [one.pid, one]));
     readAt = now;
     if (found.length === 0) return undefined;
     return {
-      cpu: spent.length === 0 ? undefined : (100 * spent.reduce((sum, part) => sum + part)) / seconds / cores,
+      cpu: Number.isNaN(cpu) ? undefined : cpu,
       memory: found.reduce((sum, one) => sum + one.memory(), 0),
     };
   };
