@@ -239,6 +239,8 @@ export class Engine {
   save(): EngineState {
     this.requireRest('checkpoint');
     this.arrange();
+    // The texts of a burst would otherwise stay, in memory and in every checkpoint, until as many more had come.
+    this.catalog.graph.sweepTexts();
     return stateOf(this.catalog, this.closed, this.hasStarted);
   }
 

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Engine } from '../index.js';
 import { engineWith, faultOf, readings, watch } from './run.fixture.js';
 
 const many = (count, row) => Array.from({ length: count }, (_, t) => ({ t, k: 'a', v: t, ...row?.(t) }));
@@ -186,4 +187,27 @@ describe('a budget', () => {
     second.advance(2);
     expect(second.rows('q')).toEqual([{ x: 2 }]);
   });
+});
+
+test('a checkpoint holds the texts that are still to be read, and none that have passed', () => {
+  const start = () => {
+    const engine = new Engine();
+    engine.register('REGISTER STREAM s (t TIMESTAMP, line VARCHAR); REGISTER QUERY q SELECT line FROM s [ROWS 1];');
+    return engine;
+  };
+  const [engine, restored] = [start(), start()];
+  const lineAt = (t) => `${t} `.repeat(1000);
+  engine.push(
+    's',
+    Array.from({ length: 101 }, (_, t) => ({ t, line: lineAt(t) })),
+  );
+  engine.advance(99);
+  const checkpoint = engine.checkpoint();
+  expect(checkpoint.length).toBeLessThan(30_000);
+  restored.restore(checkpoint);
+  for (const each of [engine, restored]) {
+    expect(each.rows('q')).toEqual([{ line: lineAt(99) }]);
+    each.advance(100);
+    expect(each.rows('q')).toEqual([{ line: lineAt(100) }]);
+  }
 });
