@@ -1,12 +1,12 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t headroom .
-FROM node:22-bookworm-slim AS build
+FROM node:26-trixie-slim AS build
 WORKDIR /opt/headroom
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts && rm -r dist/bench
 
-FROM node:22-bookworm-slim
+FROM node:26-trixie-slim
 # ssh and ipmitool are for the drivers that call them. tini reaps what command steps leave behind.
 RUN apt-get update \
   && apt-get install -y --no-install-recommends ca-certificates ipmitool openssh-client tini \

@@ -1,4 +1,3 @@
-import { groupBy } from '../knowledge/model/group-by.js';
 import type { Server, Service, SiteFault, SitePath } from '../knowledge/site/schema.js';
 import { suggest } from '../knowledge/site/suggest.js';
 import { PLACEHOLDER, serverPlaceholders } from './placeholders.js';
@@ -148,10 +147,10 @@ function* notifierFaults({ notifiers }: ExecuteSite): Generator<SiteFault> {
 }
 
 export function* checkExecute(site: ExecuteSite): Iterable<SiteFault> {
-  const byService = groupBy(site.servers.values(), ({ service }) => service);
+  const byService = Map.groupBy(site.servers.values(), ({ service }) => service);
   for (const service of site.services.values()) yield* serviceFaults(service, byService.get(service.name) ?? []);
   const devices = new Map<string, string>();
-  for (const [power, servers] of groupBy(site.servers.values(), (server) => server.power)) {
+  for (const [power, servers] of Map.groupBy(site.servers.values(), (server) => server.power)) {
     if (!power) continue;
     yield* powerFaults(power, servers);
     yield* sharedDeviceFaults(power, servers, devices);

@@ -2,7 +2,6 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { root, serverFolders, sourceFiles } from './sources.js';
 
 process.chdir(root);
@@ -35,9 +34,8 @@ const parts = {
   types: {
     reads: ['analyze/cql'],
     build() {
-      const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
       rmSync('dist/types', { recursive: true, force: true });
-      execFileSync(process.execPath, [tsc, '-p', 'tsconfig.library.json'], { stdio: 'inherit' });
+      execFileSync(process.execPath, ['node_modules/.bin/tsc', '-p', 'tsconfig.library.json'], { stdio: 'inherit' });
     },
   },
 };

@@ -4,7 +4,7 @@ import { build } from 'esbuild';
 import { serverFolders, sourceFiles } from './sources.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-const common = { outbase: '.', format: 'esm', platform: 'node', target: 'node20' };
+const common = { outbase: '.', format: 'esm', platform: 'node', target: 'node26' };
 
 // These are hundreds of small files, and loading those would be most of a short command's time.
 const inlined = ['commander', 'csv-stringify', 'fastest-levenshtein', 'kysely', 'yaml', 'zod'];

@@ -1,5 +1,6 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
 import { UserError } from '../../knowledge/model/user-error.js';
+import { isSqliteFault } from '../../knowledge/store/sqlite-connection.js';
 
 const statusOfKind: Record<UserError['kind'], number> = {
   invalid: 400,
@@ -22,9 +23,9 @@ export function sendProblem(response: ServerResponse, status: number, detail: st
 /** The answer to an error that is the caller's fault, or that passes; undefined for one of Headroom's own. */
 export function problemOf(error: unknown): { status: number; detail: string } | undefined {
   if (error instanceof UserError) return { status: statusOfKind[error.kind], detail: error.message };
-  const { status, message, code } = error as { status?: number; message: string; code?: string };
+  const { status, message } = error as { status?: number; message: string };
   if (status && status >= 400 && status < 500) return { status, detail: `The request cannot be read: ${message}.` };
-  if (/^SQLITE_(FULL|IOERR|BUSY)/.test(code ?? ''))
+  if (isSqliteFault(error, 'full', 'ioError', 'busy'))
     return { status: 503, detail: `The store cannot be written: ${message}.` };
   return undefined;
 }

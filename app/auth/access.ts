@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import { parse as parseCookies } from 'cookie';
+import { parseCookie } from 'cookie';
 import type { CookieOptions, Request, Response } from 'express';
 import type { Actor } from '../../knowledge/model/actor.js';
 import { hashId } from '../../knowledge/model/hash.js';
@@ -88,7 +88,7 @@ export class Access {
   }
 
   private sessionSecret(request: Request): string | undefined {
-    return parseCookies(request.headers.cookie ?? '')[this.cookieName];
+    return parseCookie(request.headers.cookie ?? '')[this.cookieName];
   }
 
   private async tokenWithHash(hash: string): Promise<Token | undefined> {

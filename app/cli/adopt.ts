@@ -43,7 +43,7 @@ async function copyTable(from: Database, to: Database, table: string): Promise<n
       Record<string, unknown>
     >`select * from ${sql.table(table)} ${after} order by ${keyColumns} limit ${PAGE_ROWS}`.execute(from);
     if (rows.length === 0) break;
-    await to.withTables<AnyTables>().insertInto(table).values(rows).execute();
+    await to.$extendTables<AnyTables>().insertInto(table).values(rows).execute();
     copied += rows.length;
     last = rows.at(-1);
   }

@@ -4,7 +4,7 @@ import type { Site } from '../site/schema.js';
 import type { SiteSource } from '../site/source.js';
 import { holidaySource, type HolidaySource } from './holidays.js';
 import { weekdayOf, yearOf, type WrittenTime } from './local-time.js';
-import { Zone } from './zone.js';
+import { Zone } from '../../analyze/cql/functions/zone.js';
 
 export type DayKind = 'business' | 'weekend' | 'holiday';
 
@@ -23,7 +23,9 @@ export class Calendar {
     private readonly settings: CalendarSettings,
     private readonly source: SiteSource,
   ) {
-    this.zone = Zone.named(settings.timezone);
+    const zone = Zone.named(settings.timezone);
+    if (!zone) throw new RangeError(`There is no time zone "${settings.timezone}".`);
+    this.zone = zone;
   }
 
   get timezone(): string {

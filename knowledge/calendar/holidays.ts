@@ -9,7 +9,7 @@ import { messageOf, UserError } from '../model/user-error.js';
 import type { SiteSource } from '../site/source.js';
 import { suggest } from '../site/suggest.js';
 import { parseDay } from './local-time.js';
-import type { Zone } from './zone.js';
+import type { Zone } from '../../analyze/cql/functions/zone.js';
 
 /** The holidays that begin in a year, by local day. */
 export type HolidaySource = (year: number) => Iterable<number>;

@@ -25,7 +25,7 @@ export interface ChunkRow {
 
 type Tables = CursorTables & { chunks: ChunkRow & { id: Generated<number> } };
 
-export const historyTables = (db: Database): ReturnType<typeof db.withTables<Tables>> => db.withTables<Tables>();
+export const historyTables = (db: Database): ReturnType<typeof db.$extendTables<Tables>> => db.$extendTables<Tables>();
 
 export const historyCursor = (partition: number): string => readerName('history', partition);
 export const SHARDS = 64;

@@ -9,7 +9,7 @@ export interface Claim {
   readonly fingerprint: number;
 }
 
-const tables = (db: Database) => db.withTables<{ log_keys: Claim & { received: number } }>();
+const tables = (db: Database) => db.$extendTables<{ log_keys: Claim & { received: number } }>();
 
 /** Which appends are new, the entries to log for them, and the keys that must commit with those. */
 export async function sortOutRepeats(

@@ -8,7 +8,7 @@ type LogTables = {
   log: { id: Generated<number>; partition: number; received: number; topic: string; size: number; data: Uint8Array };
 };
 
-const tables = (db: Database) => db.withTables<LogTables>();
+const tables = (db: Database) => db.$extendTables<LogTables>();
 
 /** The stream log as batches in the store. */
 export class SqlLog implements StreamLog {

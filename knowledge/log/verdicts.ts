@@ -24,7 +24,7 @@ type Row = Omit<NewVerdict, 'topic' | 'size' | 'checksum'> & {
   checksum: number | null;
 };
 
-const tables = (db: Database) => db.withTables<{ log_verdicts: Row }>();
+const tables = (db: Database) => db.$extendTables<{ log_verdicts: Row }>();
 
 const UNIQUE_VIOLATION = '23505';
 

@@ -27,7 +27,7 @@ function* siteFilesUnder(folder: string): Generator<{ file: string; size: number
     const file = path.join(folder, name);
     const stats = statSync(file, { throwIfNoEntry: isSiteFile(name) });
     if (stats?.isDirectory()) yield* siteFilesUnder(file);
-    else if (stats && isSiteFile(name)) yield { file, size: stats.size };
+    else if (stats && isSiteFile(name)) yield { file, size: Number(stats.size) };
   }
 }
 

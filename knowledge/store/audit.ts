@@ -11,7 +11,7 @@ interface AuditTable {
   detail: string | null;
 }
 
-const tables = (db: Database) => db.withTables<{ audit: AuditTable }>();
+const tables = (db: Database) => db.$extendTables<{ audit: AuditTable }>();
 
 /** Who did what to which thing, and why. The store refuses to change or delete one. */
 export interface AuditEntry {

@@ -8,7 +8,8 @@ import type { Database } from './database.js';
 const PIECE_BYTES = 2 ** 20;
 const LARGE_LENGTH = 8192;
 
-const tables = (db: Database) => db.withTables<{ checkpoints: { reader: string; piece: number; data: Uint8Array } }>();
+const tables = (db: Database) =>
+  db.$extendTables<{ checkpoints: { reader: string; piece: number; data: Uint8Array } }>();
 
 declare module 'v8' {
   interface Serializer {

@@ -2,7 +2,7 @@ import type { Database } from './database.js';
 
 export type CursorTables = { cursors: { name: string; position: number } };
 
-const tables = (db: Database) => db.withTables<CursorTables>();
+const tables = (db: Database) => db.$extendTables<CursorTables>();
 
 /** Names a reader's cursor and snapshots. Each partition has its own readers. */
 export const readerName = (reader: string, partition: number): string => `${reader}/${partition}`;

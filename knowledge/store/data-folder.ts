@@ -1,17 +1,18 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
-import Libsql from 'libsql';
+import { DatabaseSync } from 'node:sqlite';
 import { messageOf, UserError } from '../model/user-error.js';
+import { isSqliteFault } from './sqlite-connection.js';
 
 /** Makes the folder and takes it for this process. The system frees the lock however the process ends. */
 export function lockDataFolder(folder: string): { release(): void } {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const lock = new Libsql(path.join(folder, 'lock'));
+    const lock = new DatabaseSync(path.join(folder, 'lock'));
     lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
-    return { release: () => void lock.close() };
+    return { release: () => lock.close() };
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'SQLITE_BUSY') {
+    if (isSqliteFault(error, 'busy')) {
       throw new UserError(
         `The data folder ${folder} is in use by another Headroom; stop that one, or give another --data.`,
         'conflict',

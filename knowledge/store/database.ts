@@ -5,7 +5,7 @@ import { messageOf, UserError } from '../model/user-error.js';
 import { sqliteDialect } from './sqlite-dialect.js';
 
 /**
- * The store, or a transaction in it. A module names its own tables with `db.withTables<Tables>()`.
+ * The store, or a transaction in it. A module names its own tables with `db.$extendTables<Tables>()`.
  * On SQLite there is one connection: inside a transaction, use only the transaction.
  */
 export type Database = Kysely<Record<never, never>>;

@@ -16,7 +16,7 @@ interface FindingTable {
   silenced_until: number | null;
 }
 
-const tables = (db: Database) => db.withTables<{ findings: FindingTable }>();
+const tables = (db: Database) => db.$extendTables<{ findings: FindingTable }>();
 
 /** The outbox topic whose items are `FindingEvent`s. */
 export const FINDING_TOPIC = 'finding';

@@ -1,7 +1,7 @@
 import type { Incident } from '../model/incident.js';
 import type { Database } from './database.js';
 
-const tables = (db: Database) => db.withTables<{ incidents: { id: string; body: string } }>();
+const tables = (db: Database) => db.$extendTables<{ incidents: { id: string; body: string } }>();
 
 export async function addIncident(db: Database, incident: Incident): Promise<void> {
   await tables(db)

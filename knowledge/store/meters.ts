@@ -13,7 +13,7 @@ export interface MeterDay {
   readonly lowest: number;
 }
 
-const tables = (db: Database) => db.withTables<{ meter_days: MeterDay }>();
+const tables = (db: Database) => db.$extendTables<{ meter_days: MeterDay }>();
 const dayOf = (time: number): number => Math.floor(time / DAY_MS) * DAY_MS;
 
 /** At most one reading for each server. */

@@ -1,4 +1,4 @@
-import { Migrator, type Migration } from 'kysely';
+import { Migrator, type Migration } from 'kysely/migration';
 import { UserError } from '../model/user-error.js';
 import type { Database } from './database.js';
 

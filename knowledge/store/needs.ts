@@ -1,7 +1,7 @@
 import type { Need } from '../model/need.js';
 import { inSlices, type Database } from './database.js';
 
-const tables = (db: Database) => db.withTables<{ needs: { service: string; body: string } }>();
+const tables = (db: Database) => db.$extendTables<{ needs: { service: string; body: string } }>();
 
 /** Keeps the latest need of each service. */
 export async function saveNeeds(db: Database, needs: readonly Need[]): Promise<void> {

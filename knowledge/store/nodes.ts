@@ -24,7 +24,7 @@ export interface StoredNode extends NodeReport {
 const LOST_AFTER_MS = 3500;
 const FORGOTTEN_AFTER_MS = HOUR_MS;
 
-const tables = (db: Database) => db.withTables<{ nodes: { name: string; seen: number; body: string } }>();
+const tables = (db: Database) => db.$extendTables<{ nodes: { name: string; seen: number; body: string } }>();
 
 export async function saveNodeReport(db: Database, report: NodeReport): Promise<void> {
   const latest = { seen: storeTime(db, Date.now()), body: JSON.stringify(report) };

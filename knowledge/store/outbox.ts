@@ -1,7 +1,7 @@
 import type { Generated } from 'kysely';
 import { inSlices, type Database } from './database.js';
 
-const tables = (db: Database) => db.withTables<{ outbox: { id: Generated<number>; topic: string; body: string } }>();
+const tables = (db: Database) => db.$extendTables<{ outbox: { id: Generated<number>; topic: string; body: string } }>();
 
 export interface OutboxItem<Body> {
   readonly id: number;

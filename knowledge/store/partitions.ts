@@ -12,7 +12,7 @@ export interface PartitionRow extends Tenure {
   readonly since: number | null;
 }
 
-const tables = (db: Database) => db.withTables<{ partitions: PartitionRow }>();
+const tables = (db: Database) => db.$extendTables<{ partitions: PartitionRow }>();
 
 export const sessionNameOf = (partition: number): string => `headroom partition ${partition}`;
 

@@ -9,7 +9,7 @@ type PlanTables = {
   step_progress: { plan: string; direction: string; step: number; body: string };
 };
 
-const tables = (db: Database) => db.withTables<PlanTables>();
+const tables = (db: Database) => db.$extendTables<PlanTables>();
 
 export interface PlanFilter {
   /** Hexadecimal digits. */

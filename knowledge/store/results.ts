@@ -34,7 +34,7 @@ const CHUNK_ROWS = 1000;
 const CHUNKS_A_READ = 50;
 const LOCK = 'results';
 
-const tables = (db: Database) => db.withTables<{ results: ResultTable }>();
+const tables = (db: Database) => db.$extendTables<{ results: ResultTable }>();
 const headName = (name: string): string => `results/${hashId(name)}`;
 const holdingsName = (name: string): string => `holdings/${hashId(name)}`;
 

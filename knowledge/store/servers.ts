@@ -12,7 +12,7 @@ type ServerTables = {
   server_changes: Timeline;
 };
 
-const tables = (db: Database) => db.withTables<ServerTables>();
+const tables = (db: Database) => db.$extendTables<ServerTables>();
 
 /** A server's state from that time on. */
 export interface ServerHistoryEntry extends Pick<ServerState, 'service' | 'traffic' | 'ready' | 'maintenance'> {

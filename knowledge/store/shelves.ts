@@ -2,7 +2,7 @@ import type { Shelf, Shelves } from '../model/loop-state.js';
 import type { Database } from './database.js';
 
 export function storedShelf<Name extends keyof Shelves>(db: Database, name: Name): Shelf<Shelves[Name]> {
-  const tables = db.withTables<Record<keyof Shelves, { key: string; body: string }>>();
+  const tables = db.$extendTables<Record<keyof Shelves, { key: string; body: string }>>();
   const table: keyof Shelves = name;
   return {
     async get(key) {

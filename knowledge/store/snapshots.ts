@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import type { Database } from './database.js';
 
-const tables = (db: Database) => db.withTables<{ snapshots: { name: string; time: number; data: Uint8Array } }>();
+const tables = (db: Database) => db.$extendTables<{ snapshots: { name: string; time: number; data: Uint8Array } }>();
 
 export interface Snapshot<Value> {
   readonly name: string;

@@ -1,4 +1,4 @@
-import Libsql from 'libsql';
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 
 export interface Statement {
   readonly sql: string;
@@ -12,23 +12,29 @@ export interface StatementResult {
 
 const MOST_PREPARED = 300;
 
-// libsql aborts the process on a parameter of any other type.
-function bindable(value: unknown): unknown {
-  if (typeof value === 'boolean') return Number(value);
-  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
-  if (value === null || value === undefined) return null;
-  if (typeof value === 'string') return value.toWellFormed();
-  if (typeof value === 'number') return value;
-  throw new TypeError(`The store takes text, numbers and bytes, not ${typeof value}.`);
+const resultCodes = { busy: 5, ioError: 10, full: 13 };
+
+/** Whether SQLite gave this error, for one of these causes. */
+export function isSqliteFault(error: unknown, ...causes: (keyof typeof resultCodes)[]): boolean {
+  const { errcode = 0 } = error as { errcode?: number };
+  return causes.some((cause) => resultCodes[cause] === (errcode & 0xff));
+}
+
+const bindable = (value: unknown): SQLInputValue =>
+  typeof value === 'boolean' ? Number(value) : ((value ?? null) as SQLInputValue);
+
+interface Prepared {
+  readonly statement: StatementSync;
+  readonly reads: boolean;
 }
 
 /** One synchronous connection to a SQLite file. */
 export class SqliteConnection {
-  private readonly database: Libsql.Database;
-  private readonly prepared = new Map<string, { statement: Libsql.Statement; reads: boolean }>();
+  private readonly database: DatabaseSync;
+  private readonly prepared = new Map<string, Prepared>();
 
   constructor(file: string) {
-    this.database = new Libsql(file);
+    this.database = new DatabaseSync(file);
     // FULL syncs the write-ahead log at each commit, so that an acknowledgement survives a power cut.
     this.database.exec(
       'PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864',
@@ -37,20 +43,11 @@ export class SqliteConnection {
 
   run({ sql, parameters }: Statement): StatementResult {
     // A full disk ends the transaction by itself.
-    if (sql === 'rollback' && !this.database.inTransaction) return { rows: [] };
+    if (sql === 'rollback' && !this.database.isTransaction) return { rows: [] };
     const { statement, reads } = this.prepare(sql);
     const bound = parameters.map(bindable);
-    try {
-      if (!reads) return { rows: [], numAffectedRows: BigInt(statement.run(bound).changes) };
-      const rows = statement.all(bound) as Record<string, unknown>[];
-      for (const row of rows) {
-        for (const name in row) if (row[name] instanceof ArrayBuffer) row[name] = new Uint8Array(row[name]);
-      }
-      return { rows };
-    } catch (error) {
-      this.prepared.delete(sql);
-      throw error;
-    }
+    if (reads) return { rows: statement.all(...bound) };
+    return { rows: [], numAffectedRows: BigInt(statement.run(...bound).changes) };
   }
 
   close(): void {
@@ -58,12 +55,12 @@ export class SqliteConnection {
     this.database.close();
   }
 
-  private prepare(sql: string): { statement: Libsql.Statement; reads: boolean } {
+  private prepare(sql: string): Prepared {
     let entry = this.prepared.get(sql);
     if (!entry) {
       if (this.prepared.size >= MOST_PREPARED) this.prepared.clear();
       const statement = this.database.prepare(sql);
-      this.prepared.set(sql, (entry = { statement, reads: statement.reader }));
+      this.prepared.set(sql, (entry = { statement, reads: statement.columns().length > 0 }));
     }
     return entry;
   }

@@ -23,7 +23,7 @@ function inThisThread(file: string): Runner {
   const connection = new SqliteConnection(file);
   return {
     async run(statement) {
-      // libsql frees a query's memory only between turns of the event loop.
+      // Or a long run of statements would keep the thread's timers and messages waiting.
       await nextTurn();
       return connection.run(statement);
     },
@@ -61,9 +61,9 @@ function sqliteDriver(runner: Runner): Driver {
     init: async () => {},
     acquireConnection() {
       const earlier = free;
-      let releaseMine!: () => void;
-      free = new Promise((resolve) => (releaseMine = resolve));
-      return earlier.then(() => ((release = releaseMine), connection));
+      const mine = Promise.withResolvers<void>();
+      free = mine.promise;
+      return earlier.then(() => ((release = mine.resolve), connection));
     },
     releaseConnection: async () => release(),
     // Taking the write lock first means that a transaction never fails halfway for want of it.
@@ -76,6 +76,11 @@ function sqliteDriver(runner: Runner): Driver {
 
 class TransactionalAdapter extends SqliteAdapter {
   override get supportsTransactionalDdl(): boolean {
+    return true;
+  }
+
+  /** The driver queues them itself, so that it closes only after those that wait. */
+  override get supportsMultipleConnections(): boolean {
     return true;
   }
 }

@@ -15,7 +15,7 @@ type Tables = {
   sessions: { hash: string; actor: string; token_hash: string | null; expires: number };
 };
 
-const tables = (db: Database) => db.withTables<Tables>();
+const tables = (db: Database) => db.$extendTables<Tables>();
 
 /** Only the hash of a token is kept. */
 export interface Token extends Actor {

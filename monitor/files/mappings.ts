@@ -1,3 +1,4 @@
+import { Zone } from '../../analyze/cql/functions/zone.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import { parseNumber } from '../../knowledge/site/quantities.js';
 import { suggest } from '../../knowledge/site/suggest.js';
@@ -17,34 +18,21 @@ export interface MappedColumn extends WantedColumn {
   fromLocal?: TimeStyle['fromLocal'];
 }
 
-async function zoneReader(zone: string): Promise<TimeStyle['fromLocal']> {
-  const { DateTime, IANAZone } = await import('luxon');
-  if (!IANAZone.isValidZone(zone)) return undefined;
-  const QUARTER_HOUR_MS = 900_000;
-  let quarter = NaN;
-  let shifts: number[] = [];
+function readerIn(zone: Zone): TimeStyle['fromLocal'] {
   let previous = NaN;
   return (clock) => {
-    if (Math.floor(clock / QUARTER_HOUR_MS) !== quarter) {
-      quarter = Math.floor(clock / QUARTER_HOUR_MS);
-      const local = DateTime.fromMillis(clock, { zone: 'utc' }).setZone(zone, { keepLocalTime: true });
-      shifts = local
-        .getPossibleOffsets()
-        .map((instant) => instant.toMillis() - clock)
-        .sort((a, b) => a - b);
-    }
     // In the hour that occurs twice, a reading means the instant that is nearer to the row before.
-    const [first, second] = [clock + shifts[0]!, clock + shifts.at(-1)!];
+    const [first, second] = zone.readings(clock);
     return (previous = previous >= (first + second) / 2 ? second : first);
   };
 }
 
-async function modifier(word: string, column: WantedColumn): Promise<Partial<MappedColumn> | undefined> {
+function modifier(word: string, column: WantedColumn): Partial<MappedColumn> | undefined {
   if (column.type === 'time') {
     if (word === 'day-first' || word === 'month-first') return { order: word };
     if (Object.hasOwn(epochUnits, word)) return { epoch: word as TimeStyle['epoch'] };
-    const fromLocal = await zoneReader(word);
-    return fromLocal && { fromLocal };
+    const zone = Zone.named(word);
+    return zone ? { fromLocal: readerIn(zone) } : undefined;
   }
   if (column.type !== 'number' && column.type !== 'integer') return undefined;
   if (word === 'decimal-point' || word === 'decimal-comma') return { mark: word === 'decimal-point' ? '.' : ',' };
@@ -56,10 +44,7 @@ async function modifier(word: string, column: WantedColumn): Promise<Partial<Map
 }
 
 /** Applies mappings written `NAME=HEADER[:UNIT…]` or `NAME:=CONSTANT`. */
-export async function mapColumns(
-  wanted: readonly WantedColumn[],
-  mappings: readonly string[],
-): Promise<readonly MappedColumn[]> {
+export function mapColumns(wanted: readonly WantedColumn[], mappings: readonly string[]): readonly MappedColumn[] {
   if (mappings.length === 0) return wanted;
   const columns: MappedColumn[] = wanted.map((column) => ({ ...column }));
   for (const mapping of mappings) {
@@ -77,7 +62,7 @@ export async function mapColumns(
       continue;
     }
     const words = rest.split(':');
-    for (let found; words.length > 1 && (found = await modifier(words.at(-1)!, column)); words.pop()) {
+    for (let found; words.length > 1 && (found = modifier(words.at(-1)!, column)); words.pop()) {
       Object.assign(column, found);
     }
     if (words[0] === '' && words.length > 1) {

@@ -83,7 +83,7 @@ export async function* readBatches(
   { mappings = [], name = 'input', keepOthers = false, onProgress }: ReadOptions = {},
 ): AsyncGenerator<Batch> {
   const label = typeof source === 'string' && source !== '-' ? source : name;
-  const reader = new PieceReader(await mapColumns(wanted, mappings), label, keepOthers);
+  const reader = new PieceReader(mapColumns(wanted, mappings), label, keepOthers);
   let [rows, bytes] = [0, 0];
   try {
     const opened = await openSource(source);

@@ -26,7 +26,7 @@ export async function readPostedRows(
   mappings: readonly string[],
 ): Promise<{ batch: Batch; refused: number }> {
   const wanted = typeof stream === 'string' ? columnsOf.get(stream)! : stream;
-  const reader = new PieceReader(mappings.length > 0 ? await mapColumns(wanted, mappings) : wanted, 'body');
+  const reader = new PieceReader(mapColumns(wanted, mappings), 'body');
   const batches: Batch[] = [];
   for (let at = 0, rows = 0; at < body.length; at += SLICE_BYTES) {
     // Other requests get their turn while a large one is read.

@@ -1,6 +1,6 @@
 import { calendarOf } from '../../knowledge/calendar/calendar.js';
 import { holidaySource } from '../../knowledge/calendar/holidays.js';
-import { Zone } from '../../knowledge/calendar/zone.js';
+import { Zone } from '../../analyze/cql/functions/zone.js';
 import { formatNames } from '../../knowledge/model/format.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import type { SiteFault, SitePath } from '../../knowledge/site/schema.js';
@@ -19,14 +19,6 @@ export function complaintOf(read: () => unknown): string | undefined {
   } catch (error) {
     if (error instanceof UserError) return error.message;
     throw error;
-  }
-}
-
-function zoneNamed(name: string): Zone | undefined {
-  try {
-    return Zone.named(name);
-  } catch {
-    return undefined;
   }
 }
 
@@ -67,7 +59,7 @@ export function* timerFaults(site: PlanSite, event: TimerEvent, path: SitePath):
 export function* calendarFaults(site: PlanSite): Generator<SiteFault> {
   let areZonesKnown = true;
   for (const [name, { timezone, holidays }] of Object.entries(site.calendars)) {
-    const zone = zoneNamed(timezone);
+    const zone = Zone.named(timezone);
     if (!zone) {
       areZonesKnown = false;
       const advice = suggest(timezone, Intl.supportedValuesOf('timeZone'));
@@ -75,7 +67,7 @@ export function* calendarFaults(site: PlanSite): Generator<SiteFault> {
       yield { path: ['calendars', name, 'timezone'], message };
     }
     for (const [index, source] of holidays.entries()) {
-      const message = complaintOf(() => holidaySource(source, site.source, zone ?? Zone.named('UTC')));
+      const message = complaintOf(() => holidaySource(source, site.source, zone ?? Zone.named('UTC')!));
       if (message) yield { path: ['calendars', name, 'holidays', index], message };
     }
   }

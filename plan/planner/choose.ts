@@ -2,7 +2,6 @@ import { inDependencyOrder } from '../../knowledge/cms/dependencies.js';
 import { isServing, type FleetServer } from '../../knowledge/cms/fleet.js';
 import { spreadForReserve } from '../../knowledge/cms/reserve.js';
 import { inStartOrder, inStopOrder, type Candidate } from '../../knowledge/energy/server-order.js';
-import { groupBy } from '../../knowledge/model/group-by.js';
 import { HOUR_MS } from '../../knowledge/model/time.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { Target } from '../dsl/actions.js';
@@ -31,7 +30,7 @@ export function wholeNumber(draft: Draft, expression: string, round: (value: num
 }
 
 function byService(draft: Draft, servers: FleetServer[], direction: Direction): [string, FleetServer[]][] {
-  const groups = groupBy(servers, ({ service }) => service);
+  const groups = Map.groupBy(servers, ({ service }) => service);
   const order = groups.size > 1 ? inDependencyOrder(draft.situation.site, groups.keys()) : [...groups.keys()];
   return (direction === 'removal' ? order.reverse() : order).map((service) => [service, groups.get(service)!]);
 }

@@ -1,5 +1,4 @@
 import type { FleetServer } from '../../knowledge/cms/fleet.js';
-import { groupBy } from '../../knowledge/model/group-by.js';
 import type { SettingChange } from '../../knowledge/model/plan.js';
 import { UserError } from '../../knowledge/model/user-error.js';
 import type { Hardware } from '../../knowledge/site/schema.js';
@@ -79,7 +78,7 @@ export function reconfigure(draft: Draft, declared: Reconfigure): void {
   });
   for (const [service, servers] of chosen) {
     // A step has one value before and one after, for its undo.
-    const alike = groupBy(servers, (server) => JSON.stringify(changesOf(server)));
+    const alike = Map.groupBy(servers, (server) => JSON.stringify(changesOf(server)));
     const size = Math.min(batchSize(declared.target, servers.length), draft.guardOf(service).pace.atOnce);
     const batches = [...alike.values()].flatMap((group) => inBatches(group, size));
     eachBatch(draft, declared.target, batches, (batch) =>

@@ -1,5 +1,4 @@
 import { DriverError } from '../../execute/driver-error.js';
-import { groupBy } from '../../knowledge/model/group-by.js';
 import { DAY_MS } from '../../knowledge/model/time.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import { recordAudit } from '../../knowledge/store/audit.js';
@@ -31,7 +30,7 @@ export class NoticeDelivery {
   async begin(): Promise<void> {
     const busy = new Set(this.#sending.keys());
     const queued = await readOutbox<Messages['notice']>(this.db, 'notice', READ_AT_ONCE);
-    const queues = groupBy(queued, ({ body }) => body.to);
+    const queues = Map.groupBy(queued, ({ body }) => body.to);
     for (const [to, items] of queues) {
       if (busy.has(to) || this.ports.now() < (this.#trouble.get(to)?.retryAt ?? 0)) continue;
       const sending = this.#send(to, items).catch((error: unknown) => this.#backOff(to, error));

@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { groupBy } from '../../knowledge/model/group-by.js';
 import { messageOf } from '../../knowledge/model/user-error.js';
 import type { Database } from '../../knowledge/store/database.js';
 import { saveMeterReadings } from '../../knowledge/store/meters.js';
@@ -12,7 +11,7 @@ const SERVICES_AT_ONCE = 8;
 
 /** Pools are read each interval. Listed servers cost a call each, so many of them are read less often. */
 function periodsOf(site: WholeSite): Map<string, number> {
-  const listed = groupBy(site.servers.values(), ({ service }) => service);
+  const listed = Map.groupBy(site.servers.values(), ({ service }) => service);
   return new Map(
     [...site.services.values()].map(({ name, pool, interval }) => [
       name,

@@ -1,41 +1,19 @@
-import type { DateTime, DateTimeUnit } from 'luxon';
 import { suggestName } from '../error.js';
-import { luxon } from './libraries.js';
-import { remembering, type ScalarFunction, type ScalarFunctions } from './scalar.js';
+import type { ScalarFunction, ScalarFunctions } from './scalar.js';
+import { Zone } from './zone.js';
 
 const MINUTE_MS = 60_000;
-/** Every zone's hours begin on a quarter of an hour. */
-const QUARTER_MS = 15 * MINUTE_MS;
-const DAY_MS = 1440 * MINUTE_MS;
-const UNITS = ['second', 'minute', 'hour', 'day', 'week', 'month', 'quarter', 'year'];
-
-const isZone = remembering((zone: string) => zone === 'UTC' || luxon().IANAZone.isValidZone(zone));
+const HOUR_MS = 60 * MINUTE_MS;
+const DAY_MS = 24 * HOUR_MS;
 
 export const zoneFault = (zone: string): [string, string] | undefined =>
-  isZone(zone) ? undefined : [`"${zone}" is not a time zone`, "use a name such as 'Asia/Tokyo' or 'UTC'"];
-
-const inZone = (time: number, zone: string): DateTime => luxon().DateTime.fromMillis(time, { zone });
-
-// Asking for a zone's offset is slow, and offsets change only on a whole minute.
-const offsets = remembering(
-  (zone: string) => remembering((minute: number) => inZone(minute * MINUTE_MS, zone).offset * MINUTE_MS),
-  64,
-);
-
-function offsetAt(time: number, zone: string): number {
-  if (zone === 'UTC') return 0;
-  const [ofMinute, day] = [offsets(zone), Math.floor(time / DAY_MS)];
-  const atMidnight = ofMinute(1440 * day);
-  return atMidnight === ofMinute(1440 * (day + 1)) ? atMidnight : ofMinute(Math.floor(time / MINUTE_MS));
-}
+  Zone.named(zone) ? undefined : [`"${zone}" is not a time zone`, "use a name such as 'Asia/Tokyo' or 'UTC'"];
 
 /** The first instant after `time` at which a new day's clock has reached the given minute. */
-export function nextDaily(time: number, minuteOfDay: number, zone: string): number {
-  for (let day = Math.floor((time + offsetAt(time, zone)) / DAY_MS); ; day++) {
-    const local = day * DAY_MS + minuteOfDay * MINUTE_MS;
-    // Of a repeated local time this finds the first; of a skipped one, the end of the gap.
-    let instant = local - Math.max(offsetAt(local - DAY_MS, zone), offsetAt(local + DAY_MS, zone));
-    while (instant + offsetAt(instant, zone) < local) instant += MINUTE_MS;
+export function nextDaily(time: number, minuteOfDay: number, name: string): number {
+  const zone = Zone.named(name)!;
+  for (let day = Math.floor(zone.wallTime(time) / DAY_MS); ; day++) {
+    const instant = zone.instant(day * DAY_MS + minuteOfDay * MINUTE_MS);
     if (!(instant <= time)) return instant;
   }
 }
@@ -44,22 +22,43 @@ const part = (read: (local: Date) => number): ScalarFunction => ({
   parameters: ['timestamp', 'text'],
   arity: [1, 2],
   returns: 'integer',
-  apply: (time: number, zone: string = 'UTC') => (isZone(zone) ? read(new Date(time + offsetAt(time, zone))) : null),
+  apply(time: number, name: string = 'UTC') {
+    const zone = Zone.named(name);
+    return zone && read(new Date(zone.wallTime(time)));
+  },
   check: (index, zone: string) => (index === 1 ? zoneFault(zone) : undefined),
 });
 
 const dayOfWeek = part((local) => local.getUTCDay());
 
-const truncations = remembering(
-  (unitAndZone: string) =>
-    remembering((quarter: number) => {
-      const [unit, zone] = unitAndZone.split(' ');
-      return inZone(quarter * QUARTER_MS, zone!)
-        .startOf(unit as DateTimeUnit)
-        .toMillis();
-    }),
-  64,
+type Truncation = (time: number, zone: Zone) => number;
+
+const floorTo = (time: number, step: number): number => Math.floor(time / step) * step;
+
+const ofClock =
+  (step: number): Truncation =>
+  (time, zone) =>
+    time - (zone.wallTime(time) - floorTo(zone.wallTime(time), step));
+
+/** `moveBack` takes a midnight to that of its period's first day. */
+const ofCalendar =
+  (moveBack: (day: Date) => number): Truncation =>
+  (time, zone) =>
+    zone.instant(moveBack(new Date(floorTo(zone.wallTime(time), DAY_MS))));
+
+const truncations = new Map<string, Truncation>(
+  Object.entries({
+    second: ofClock(1000),
+    minute: ofClock(MINUTE_MS),
+    hour: ofClock(HOUR_MS),
+    day: ofCalendar((day) => day.getTime()),
+    week: ofCalendar((day) => day.getTime() - ((day.getUTCDay() + 6) % 7) * DAY_MS),
+    month: ofCalendar((day) => day.setUTCDate(1)),
+    quarter: ofCalendar((day) => day.setUTCMonth(floorTo(day.getUTCMonth(), 3), 1)),
+    year: ofCalendar((day) => day.setUTCMonth(0, 1)),
+  }),
 );
+const UNITS = [...truncations.keys()];
 
 export const timeFunctions: ScalarFunctions = {
   year: part((local) => local.getUTCFullYear()),
@@ -89,12 +88,9 @@ export const timeFunctions: ScalarFunctions = {
     parameters: ['text', 'timestamp', 'text'],
     arity: [2, 3],
     returns: 'timestamp',
-    apply(given: string, time: number, zone: string = 'UTC') {
-      const unit = given.toLowerCase();
-      if (!UNITS.includes(unit) || !isZone(zone)) return null;
-      if (unit === 'second') return Math.floor(time / 1000) * 1000;
-      if (unit === 'minute') return Math.floor(time / MINUTE_MS) * MINUTE_MS;
-      return truncations(`${unit} ${zone}`)(Math.floor(time / QUARTER_MS));
+    apply(unit: string, time: number, name: string = 'UTC') {
+      const [truncate, zone] = [truncations.get(unit.toLowerCase()), Zone.named(name)];
+      return truncate && zone ? truncate(time, zone) : null;
     },
     check(index, text: string) {
       if (index === 2) return zoneFault(text);

@@ -1,4 +1,4 @@
-import { parse as parseCookies } from 'cookie';
+import { parseCookie } from 'cookie';
 import { z } from 'zod';
 import { hasRole, type Actor } from '../../../knowledge/model/actor.js';
 import { UserError } from '../../../knowledge/model/user-error.js';
@@ -85,7 +85,7 @@ export const routes = [
     async handle({ context, request, response }) {
       const oidc = oidcOf(context);
       const { verifier, state, nonce } = Object.fromEntries(
-        new URLSearchParams(parseCookies(request.headers.cookie ?? '')[PENDING_COOKIE]),
+        new URLSearchParams(parseCookie(request.headers.cookie ?? '')[PENDING_COOKIE]),
       );
       if (!verifier || !state || !nonce)
         throw new UserError('This sign-in was not begun here, or took too long; sign in again.', 'forbidden');
