@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { inputStreams } from '../../knowledge/model/streams.js';
 import { siteFrom } from '../../testing/site.js';
@@ -223,7 +223,7 @@ describe.each([
   });
 });
 
-test('counts and sets agree with a recount, on random messages', () => {
+test('counts and sets agree with a recount, on random messages', async () => {
   const rules = {
     count: { match: { id: ['A', 'B'] }, count: 3, within: '6s' },
     all: { all: ['A', 'C'], within: '4s' },
@@ -237,7 +237,7 @@ test('counts and sets agree with a recount, on random messages', () => {
     fc.constantFrom('A', 'B', 'C'),
     fc.record({ source: fc.constantFrom('app', 'db') }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(message, { minLength: 10, maxLength: 60 }), (messages) => {
       const expected = [];
       for (const [rule, test] of Object.entries(holds)) {

@@ -1,10 +1,10 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { batchFromRows, rowsOf } from '../../analyze/cql/batch.js';
 import { SortedRows, stretchesOf } from './sorted-rows.js';
 
-test('rows come back by time, and those of one time in the order in which they came', () => {
-  fc.assert(
+test('rows come back by time, and those of one time in the order in which they came', async () => {
+  await fc.assert(
     fc.property(fc.array(fc.nat(25), { size: 'large' }), (times) => {
       const rows = times.map((at, index) => ({ at, name: `row ${index}` }));
       const sorted = new SortedRows('at', undefined, { run: 10, piece: 3 });

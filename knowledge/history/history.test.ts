@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { batchFromRows, rowsOf } from '../../analyze/cql/batch.js';
 import { emptyStore } from '../../testing/store.js';
@@ -35,7 +35,7 @@ async function openHistory() {
   return { db, history, intake: new Intake(log), flush, seal, read };
 }
 
-test('a chunk gives back every value exactly', () => {
+test('a chunk gives back every value exactly', async () => {
   const decimal = fc.integer({ min: -1e6, max: 1e6 }).map((n) => n / 100);
   const columns = [
     fc.double(),
@@ -44,7 +44,7 @@ test('a chunk gives back every value exactly', () => {
     fc.constantFrom(1 / 3, 2 / 3, NaN),
     fc.oneof(decimal, fc.constant(NaN)),
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(...columns.map((value) => fc.array(value, { minLength: 1, maxLength: 50 }))), (values) => {
       const { columns } = decodeChunk(
         encodeChunk({ length: values.length, columns: { v: Float64Array.from(values) } }),

@@ -10,7 +10,7 @@ import {
   writeSync,
 } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { scratchFolder } from '../../testing/files.js';
 import { Tail } from './tail.js';
@@ -64,12 +64,12 @@ describe('every line is read once', () => {
     log.close();
   });
 
-  test('whatever the order of writes, rotations and restarts', () => {
+  test('whatever the order of writes, rotations and restarts', async () => {
     const steps = fc.array(fc.constantFrom('write', 'write', 'poll', 'rename', 'copyTruncate', 'restart'), {
       maxLength: 25,
       size: 'max',
     });
-    fc.assert(
+    await fc.assert(
       fc.property(steps, (chosen) => {
         const log = logInFolder();
         for (const step of [...chosen, 'poll', 'close']) log[step]();

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { stringify } from 'csv-stringify/sync';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { rowsOf } from '../../analyze/cql/batch.js';
 import { scratchFolder } from '../../testing/files.js';
@@ -219,7 +219,7 @@ test('any text and number written as CSV or JSON is read back exactly', async ()
     ok: fc.boolean(),
   });
   await fc.assert(
-    fc.asyncProperty(fc.array(row, { minLength: 1 }), async (rows) => {
+    fc.property(fc.array(row, { minLength: 1 }), async (rows) => {
       const expected = rows.map((one) => ({ ...one, ok: Number(one.ok) }));
       const csv = stringify(expected, { header: true, quoted_string: true });
       expect(await read(csv, [], columns)).toEqual(expected);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { UserError } from '../../knowledge/model/user-error.js';
@@ -16,11 +16,11 @@ const metrics = (...list) =>
     ],
   });
 
-test('a damaged remote write is read or refused, and never spoils the next', () => {
+test('a damaged remote write is read or refused, and never spoils the next', async () => {
   const { remoteWrite } = pipeline('{ cpu: { gauge: busy } }');
   const whole = writeRequest(['web1', 'web2'].map((instance, value) => ['busy', { instance }, [[T, value]]]));
   const damage = fc.tuple(fc.nat(whole.length - 1), fc.nat(255), fc.nat(whole.length));
-  fc.assert(
+  await fc.assert(
     fc.property(damage, ([at, byte, cut]) => {
       const damaged = Buffer.from(whole).fill(byte, at, at + 1);
       for (const bytes of [damaged, damaged.subarray(0, cut)]) {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { byHand, finding, MINUTE, NOW, plan, running, shop, siteOf, situationOf, timer } from '../situation.fixture.js';
 import { drainsToCancel, guardStep, guardUndo } from './step-guard.js';
@@ -120,7 +120,7 @@ test('a server that could not be switched off is not drained for it', () => {
   expect(plan(situationOf(site, { needed: 1, simulated: false }), 'act').state).toBe('blocked');
 });
 
-test('whatever is removed, losing the largest rack leaves what is needed', () => {
+test('whatever is removed, losing the largest rack leaves what is needed', async () => {
   const server = fc.record({ rack: fc.constantFrom('a', 'b', 'c', 'd'), size: fc.constantFrom(1, 1, 2) });
   const property = fc.property(
     fc.array(server, { minLength: 4, maxLength: 14 }),
@@ -144,7 +144,7 @@ test('whatever is removed, losing the largest rack leaves what is needed', () =>
       for (const one of left) expect(afterLoss(left.filter((other) => other !== one))).toBeLessThan(needed);
     },
   );
-  fc.assert(property, { numRuns: 60, seed: 1 });
+  await fc.assert(property, { numRuns: 60, seed: 1 });
 });
 
 describe('growth', () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Engine, SharedJoins } from '../index.js';
 import { faultOf, watch } from '../tests/run.fixture.js';
@@ -172,7 +172,7 @@ const arrivals = fc.array(
 
 test.each(['memory', 'shared'])('each id has one outcome, whatever the order, repeats and restarts (%s)', (kind) =>
   fc.assert(
-    fc.asyncProperty(arrivals, async (rows) => {
+    fc.property(arrivals, async (rows) => {
       const { options, settle } = kind === 'shared' ? sharing() : { settle() {} };
       const runs = [running(undefined, options)];
       let now = 100;

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Random } from '../../../scenarios/simulator/random.js';
 import { Engine } from '../index.js';
@@ -103,7 +103,7 @@ function enumerate(expression, barred, symbols, end, contiguous) {
   return probabilities.sort((a, b) => b - a);
 }
 
-test('the likeliest matches equal a brute-force enumeration', () => {
+test('the likeliest matches equal a brute-force enumeration', async () => {
   // A negation here always stands before the last symbol.
   const patterns = [
     ['a b c', /^abc$/],
@@ -114,7 +114,7 @@ test('the likeliest matches equal a brute-force enumeration', () => {
     ['(a b)+ !a c', /^(ab)+c$/, 'a'],
   ];
   const symbols = fc.array(fc.constantFrom('a', 'b', 'c'), { minLength: 3, maxLength: 9 });
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.constantFrom(...patterns),
       symbols,

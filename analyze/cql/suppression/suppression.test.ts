@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Random } from '../../../scenarios/simulator/random.js';
 import { Engine } from '../index.js';
@@ -79,8 +79,8 @@ const declarations = fc
   .tuple(sequences(fc.integer({ min: 1, max: 20 })), sequences(fc.constantFrom(-1, -5, -30, -Infinity)))
   .map((both) => both.flat());
 
-test('the type-level choice equals an exhaustive search', () => {
-  fc.assert(
+test('the type-level choice equals an exhaustive search', async () => {
+  await fc.assert(
     fc.property(declarations, fc.array(fc.nat(9), { minLength: 8, maxLength: 8 }), (declared, matches) => {
       const utility = (isKept) =>
         declared.reduce(
@@ -98,12 +98,12 @@ test('the type-level choice equals an exhaustive search', () => {
   );
 });
 
-test('a sequence marked never is absent from the output', () => {
+test('a sequence marked never is absent from the output', async () => {
   const events = fc.array(fc.tuple(fc.constantFrom(0, 1, 1, 2, 9, 10), fc.constantFrom(...'ABCDE')), {
     maxLength: 300,
     size: 'max',
   });
-  fc.assert(
+  await fc.assert(
     fc.property(declarations, events, fc.constantFrom('hybrid', 'types'), (declared, steps, method) => {
       let at = 0;
       const published = publish(

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { siteFrom } from '../../../testing/site.js';
 import { siteYaml } from './site-yaml.js';
@@ -14,7 +14,7 @@ test('neighbours that are alike share a range', () => {
   );
 });
 
-test('whatever is imported loads as the same servers', () => {
+test('whatever is imported loads as the same servers', async () => {
   const text = fc.oneof(
     fc.string({ unit: 'binary', minLength: 1 }),
     fc.constantFrom('null', 'NULL', '~', '010', 'a: b', '#', '- x', '*a', '<<'),
@@ -25,7 +25,7 @@ test('whatever is imported loads as the same servers', () => {
     memory: fc.constantFrom(undefined, 4096e6, 123_456_789),
     labels: fc.oneof(fc.constant({}), fc.record({ rack: text })),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.uniqueArray(server, { minLength: 1, maxLength: 60, selector: ({ name }) => name, size: 'max' }),
       (servers) => {
