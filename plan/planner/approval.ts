@@ -66,7 +66,10 @@ export function approvalTerms(
   const { now } = situation;
   const due = trigger.kind === 'timer' ? Math.max(now, trigger.due) : now;
   // A timer that goes ahead unless someone objects does so at its own time, unless people were asked very late.
-  const expiresAt = on_timeout === 'approve' && due > now && !standing ? Math.max(due, now + Math.min(ask, expires) / 2) : due + expires;
+  const expiresAt =
+    on_timeout === 'approve' && due > now && !standing
+      ? Math.max(due, now + Math.min(ask, expires) / 2)
+      : due + expires;
   const every = Math.max(remind ?? (expiresAt - now) / 2, (expiresAt - now) / (MAX_REMINDERS + 1));
   const reminders = standing ? 0 : Math.ceil((expiresAt - now) / every - 1e-9) - 1;
   const asking = `${count === 1 ? 'One person' : `${count} different people`} with the role ${roles.join(' or ')} must approve`;

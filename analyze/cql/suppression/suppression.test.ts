@@ -118,7 +118,7 @@ test('a sequence marked never is absent from the output', async () => {
   );
 });
 
-test('the hybrid keeps more utility than the type-level choice on the example, and on average', () => {
+test('the hybrid keeps more utility than the type-level choice on the example, and on average', async () => {
   const random = new Random(9);
   const gain = (declared) => {
     const events = randomEvents(random, 600);
@@ -127,9 +127,9 @@ test('the hybrid keeps more utility than the type-level choice on the example, a
     );
   };
   expect(gain(example)).toBeGreaterThan(0);
-  const weighted = fc
-    .sample(declarations, { seed: 4, numRuns: 40 })
-    .map((declared) => declared.map(({ types, weight }) => ({ types, weight: Math.max(weight, -50) })));
+  const weighted = (await fc.sample(declarations, { seed: 4, numRuns: 40 })).map((declared) =>
+    declared.map(({ types, weight }) => ({ types, weight: Math.max(weight, -50) })),
+  );
   expect(weighted.reduce((sum, declared) => sum + gain(declared), 0)).toBeGreaterThan(0);
 });
 

@@ -145,7 +145,9 @@ export async function importNetBox(
     servers: wanted.filter(isUsable).map(serverOf),
     notes:
       lacking.length > 0
-        ? [`Left out ${formatCount(lacking.length, 'machine')} with no role, or no name that a server can have: ${formatNames(lacking)}.`]
+        ? [
+            `Left out ${formatCount(lacking.length, 'machine')} with no role, or no name that a server can have: ${formatNames(lacking)}.`,
+          ]
         : [],
   };
 }
