@@ -67,7 +67,7 @@ export class Secrets {
     for (const name of (this.inherited ??= this.inheritedNames())) this.remember(process.env[name] ?? '');
     const found = [...this.known].filter((form) => text.includes(form)).sort((a, b) => b.length - a.length);
     if (found.length === 0) return text;
-    const anyForm = found.map((form) => form.replace(/[^\w]/g, '\\$&')).join('|');
+    const anyForm = found.map((form) => RegExp.escape(form)).join('|');
     return text.replace(new RegExp(anyForm, 'g'), '[secret]');
   }
 }

@@ -111,9 +111,7 @@ export class CapacityModule implements AnalysisModule<Saved> {
     const { book, engine } = this.context;
     const results = new Results(engine, this.indexes);
     if (this.hasUnknownPower) this.noteHeard(results, time);
-    const open = new Map<string | undefined, Finding[]>();
-    for (const finding of book.ofServices())
-      if (!open.get(finding.service)?.push(finding)) open.set(finding.service, [finding]);
+    const open = Map.groupBy(book.ofServices(), ({ service }) => service);
     for (const [service, findings] of open)
       if (!this.watches.has(service!)) findings.forEach((finding) => book.close(time, finding));
 

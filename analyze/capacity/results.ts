@@ -120,18 +120,12 @@ export class Results {
   }
 
   moving(width: number): ByServer<Moving> {
-    if (!this.#moving.has(width)) this.#moving.set(width, this.byServer(movingName(width), movingIn));
-    return this.#moving.get(width)!;
+    return this.#moving.getOrInsertComputed(width, () => this.byServer(movingName(width), movingIn));
   }
 
   /** By service. */
   get deploys(): ReadonlyMap<string, readonly DeployRow[]> {
-    if (this.#deploys) return this.#deploys;
-    this.#deploys = new Map();
-    for (const row of this.engine.rows<DeployRow>('recent_deploys')) {
-      if (!this.#deploys.get(row.service)?.push(row)) this.#deploys.set(row.service, [row]);
-    }
-    return this.#deploys;
+    return (this.#deploys ??= Map.groupBy(this.engine.rows<DeployRow>('recent_deploys'), ({ service }) => service));
   }
 
   /** Transactions by service and class. */

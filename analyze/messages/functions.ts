@@ -7,7 +7,7 @@ const setOf = remembering((list: string) => new Set<string>(JSON.parse(list)), 1
 // An alternation of plain texts cannot backtrack far, so the native engine is safe here, and much the quickest.
 const finderOf = remembering((list: string) => {
   const texts: string[] = JSON.parse(list);
-  return new RegExp(texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|') || '(?!)');
+  return new RegExp(texts.map((text) => RegExp.escape(text)).join('|') || '(?!)');
 }, 8);
 
 export const messageFunctions: Readonly<Record<string, FunctionDefinition>> = {

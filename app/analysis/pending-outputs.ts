@@ -34,8 +34,7 @@ export class PendingOutputs {
       if (!this.muted) this.results.push(event);
     },
     rows: (stream, batch) => {
-      if (!this.muted && batch.length > 0)
-        (this.batches.get(stream) ?? this.batches.set(stream, []).get(stream)!).push(batch);
+      if (!this.muted && batch.length > 0) this.batches.getOrInsert(stream, []).push(batch);
     },
   };
 

@@ -54,8 +54,7 @@ export class Recording {
     const times = timesOf(run);
     const { dictionary, codes } = run.columns.server as TextColumn;
     const sightings = dictionary.map((name) => {
-      if (!this.servers.has(name)) this.servers.set(name, { first: Infinity, last: -Infinity, rows: 0, steps: [] });
-      return this.servers.get(name)!;
+      return this.servers.getOrInsertComputed(name, () => ({ first: Infinity, last: -Infinity, rows: 0, steps: [] }));
     });
     for (let i = 0; i < run.length; i++) {
       const [time, seen] = [times[i]!, sightings[codes[i]!]!];

@@ -57,8 +57,7 @@ class Locality {
   private readonly known = new Map<Query, Keys>();
 
   keysOf(query: Query): Keys {
-    if (!this.known.has(query)) this.known.set(query, this.work(query));
-    return this.known.get(query)!;
+    return this.known.getOrInsertComputed(query, () => this.work(query));
   }
 
   private work(query: Query): Keys {

@@ -94,7 +94,7 @@ function workOut(source: SiteSource): SiteStreams {
 const known = new WeakMap<SiteSource, SiteStreams>();
 
 export const siteStreams = (source: SiteSource): SiteStreams =>
-  known.get(source) ?? known.set(source, workOut(source)).get(source)!;
+  known.getOrInsertComputed(source, () => workOut(source));
 
 function renamed(stream: SiteStream, batch: Batch, from: 'name' | 'stored', to: 'name' | 'stored'): Batch {
   const columns = stream.columns.flatMap((column): [string, Column | undefined][] =>

@@ -18,7 +18,7 @@ export function clientCache<Client>(
   return ({ region, profile, endpoint }, call) => {
     const config = { region: call.fill.word(region), profile, endpoint };
     const key = JSON.stringify(config);
-    return clients.get(key) ?? clients.set(key, create(config)).get(key)!;
+    return clients.getOrInsertComputed(key, () => create(config));
   };
 }
 

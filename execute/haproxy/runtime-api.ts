@@ -93,5 +93,5 @@ export function readBackend(call: Call, address: string, backend: string): Promi
     });
     return parseBackend(reply, address, backend);
   };
-  return queuedReadings.get(key) ?? queuedReadings.set(key, oneAtATime(call.path(address), read)).get(key)!;
+  return queuedReadings.getOrInsertComputed(key, () => oneAtATime(call.path(address), read));
 }

@@ -81,7 +81,7 @@ export function redfishPower(settings: Of<PowerSettings, 'redfish'>, call: Call)
 
   async function systemPath(): Promise<string> {
     if (settings.system) return `/redfish/v1/Systems/${call.fill.url(settings.system)}`;
-    const known = systemPaths.get(settings) ?? systemPaths.set(settings, new Map()).get(settings)!;
+    const known = systemPaths.getOrInsertComputed(settings, () => new Map());
     if (known.has(base)) return known.get(base)!;
     const page = await get<{ Members?: Link[]; 'Members@odata.nextLink'?: string }>('/redfish/v1/Systems');
     const paths = (page.Members ?? []).map((member) => member['@odata.id']);

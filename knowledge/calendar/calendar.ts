@@ -85,6 +85,5 @@ const calendars = new WeakMap<CalendarSettings, Calendar>();
 export function calendarOf(site: Pick<Site, 'calendars' | 'source'>, name?: string): Calendar {
   const all = Object.values(site.calendars);
   const settings = (name === undefined ? all.length === 1 && all[0] : site.calendars[name]) || plainSettings;
-  if (!calendars.has(settings)) calendars.set(settings, new Calendar(settings, site.source));
-  return calendars.get(settings)!;
+  return calendars.getOrInsertComputed(settings, () => new Calendar(settings, site.source));
 }

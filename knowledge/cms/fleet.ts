@@ -97,8 +97,7 @@ export class Fleet {
   update(changed: Iterable<ServerState>, removed: Iterable<string> = []): void {
     const regrouped = new Map<string, Set<string>>();
     const membersOf = (service: string): Set<string> => {
-      if (!regrouped.has(service)) regrouped.set(service, new Set(this.serversOf(service).map(({ name }) => name)));
-      return regrouped.get(service)!;
+      return regrouped.getOrInsertComputed(service, () => new Set(this.serversOf(service).map(({ name }) => name)));
     };
     for (const state of changed) {
       const known = this.#servers.get(state.name);

@@ -51,7 +51,7 @@ export async function flushHistory(db: Database, log: StreamLog, now: number, pa
   let weight = 0;
   const add = (stream: string, batch: Batch): void => {
     if (!isStored(stream)) return;
-    (byStream.get(stream) ?? byStream.set(stream, []).get(stream)!).push(batch);
+    byStream.getOrInsert(stream, []).push(batch);
     weight += weightOf(stream, batch);
   };
 

@@ -67,7 +67,7 @@ export function exclusively<T>(db: Database, name: string, work: (transaction: D
     });
   if (db.isTransaction) return run();
   // They queue here, or those waiting for the lock would take every connection from intake.
-  const last = turns.get(db) ?? turns.set(db, new Map()).get(db)!;
+  const last = turns.getOrInsertComputed(db, () => new Map());
   const done = Promise.resolve(last.get(name)).then(run);
   last.set(
     name,

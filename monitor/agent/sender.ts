@@ -76,7 +76,7 @@ export class Sender {
 
   /** Gives the reason if the parcel should be tried again. */
   private async post({ name, stream, body }: Parcel): Promise<string | undefined> {
-    const delivered = this.delivered.get(stream) ?? this.delivered.set(stream, []).get(stream)!;
+    const delivered = this.delivered.getOrInsert(stream, []);
     const settled = delivered.slice(0, SETTLED_A_POST).filter(({ time }) => performance.now() - time >= SETTLES_MS);
     try {
       const reply = await exchange(

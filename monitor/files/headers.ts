@@ -26,9 +26,9 @@ const MAX_REMEMBERED = 2000;
 /** How well a header names a column: 0 is best, and Infinity is not at all. */
 export function misfit(header: string, column: MappedColumn): number {
   if (header.length > 500) return Infinity;
-  const known = misfitsByColumn.get(column) ?? misfitsByColumn.set(column, new Map()).get(column)!;
+  const known = misfitsByColumn.getOrInsertComputed(column, () => new Map());
   if (known.size > MAX_REMEMBERED) known.clear();
-  return known.get(header) ?? known.set(header, judge(header, column)).get(header)!;
+  return known.getOrInsertComputed(header, () => judge(header, column));
 }
 
 function judge(header: string, column: MappedColumn): number {

@@ -17,7 +17,7 @@ export function sadfAsTable(text: string): string {
     const isWholeCpu = headers[0] === 'CPU' && (values[0] === '-1' || values[0] === 'all');
     if (!isWholeCpu && /^([A-Z]{3,}|manufact)$/.test(headers[0] ?? '')) continue;
     const key = `${host};${time}`;
-    const row = rows.get(key) ?? rows.set(key, new Map()).get(key)!;
+    const row = rows.getOrInsertComputed(key, () => new Map());
     for (const [index, header] of headers.entries()) {
       if (header === 'CPU' || values[index] === undefined) continue;
       const value = values[index].replace(',', '.');

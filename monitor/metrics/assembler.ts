@@ -89,7 +89,7 @@ class ServiceAssembler {
     for (let server = 0; server < made.length; server++) {
       if (made[server] === before[server]) continue;
       const name = servers[server]!;
-      const gaps = this.gaps.get(name) ?? this.gaps.set(name, [[-Infinity, Infinity]]).get(name)!;
+      const gaps = this.gaps.getOrInsertComputed(name, () => [[-Infinity, Infinity]]);
       const last = gaps.at(-1)!;
       if (made[server] && last[1] === Infinity) last[1] = tick - 1;
       else if (!made[server] && last[1] < Infinity && gaps.push([tick, Infinity]) > MAX_GAPS) gaps.shift();

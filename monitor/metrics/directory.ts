@@ -46,7 +46,7 @@ export class ServerDirectory {
       for (const key of keysOf(server).map((text) => text.toLowerCase())) {
         const owner = owners.get(`${service} ${key}`) ?? name;
         owners.set(`${service} ${key}`, owner === name ? name : SHARED);
-        (this.byKey.get(key) ?? this.byKey.set(key, new Map()).get(key)!).set(service, owner === name ? name : SHARED);
+        this.byKey.getOrInsertComputed(key, () => new Map()).set(service, owner === name ? name : SHARED);
       }
     }
   }

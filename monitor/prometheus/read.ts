@@ -157,7 +157,7 @@ export class ServiceQuery {
     if (!written) return undefined;
     const name = boundedClass(written, this.classNames);
     this.classNames.add(name);
-    return classes.get(name) ?? classes.set(name, new Float64Array(steps).fill(NaN)).get(name);
+    return classes.getOrInsertComputed(name, () => new Float64Array(steps).fill(NaN));
   }
 
   /** Throws if any query of the last `read` failed. */

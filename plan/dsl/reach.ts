@@ -129,8 +129,7 @@ const reaches = new WeakMap<Operation, Reach>();
 
 export function reachOf(site: PlanSite, name: string): Reach {
   const operation = site.operations[name]!;
-  if (!reaches.has(operation)) reaches.set(operation, measure(site, operation));
-  return reaches.get(operation)!;
+  return reaches.getOrInsertComputed(operation, () => measure(site, operation));
 }
 
 const soleServices = new WeakMap<Operation, string | undefined>();

@@ -16,7 +16,7 @@ const curveKeys = new WeakMap<Watts, string>();
 
 /** Servers that are listed one by one each have their own `watts`, though most are equal. */
 function curveKey(watts: Watts): string {
-  return curveKeys.get(watts) ?? curveKeys.set(watts, watts.curve.join()).get(watts)!;
+  return curveKeys.getOrInsertComputed(watts, () => watts.curve.join());
 }
 
 /** What a changing set of servers draws and costs, without a pass over all of them. */

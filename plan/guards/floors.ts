@@ -79,9 +79,11 @@ export class Floors {
   }
 
   #refusal(guard: GuardName): Refusal {
-    if (!this.#refusals.has(guard))
-      this.#refusals.set(guard, { guard, reason: this.#sentence(guard), lasting: guard === 'min-servers' });
-    return this.#refusals.get(guard)!;
+    return this.#refusals.getOrInsertComputed(guard, () => ({
+      guard,
+      reason: this.#sentence(guard),
+      lasting: guard === 'min-servers',
+    }));
   }
 
   #sentence(guard: GuardName): string {

@@ -32,8 +32,7 @@ const definitions = new WeakMap<Operation, string>();
 
 /** Changes when the operation is edited in a way that could change its plans. */
 export function definitionOf(operation: Operation): string {
-  if (!definitions.has(operation)) definitions.set(operation, hashId({ ...operation, description: undefined }));
-  return definitions.get(operation)!;
+  return definitions.getOrInsertComputed(operation, () => hashId({ ...operation, description: undefined }));
 }
 
 export function operationNamed(site: PlanSite, name: string): Operation {

@@ -39,7 +39,7 @@ function peerCheck(
     const measured = examined.isFresh && isServing(examined.server.state) ? measure(examined) : undefined;
     if (!measured) continue;
     measures.set(examined, measured);
-    if (!groups.get(kindOf(examined))?.push(measured.value)) groups.set(kindOf(examined), [measured.value]);
+    groups.getOrInsert(kindOf(examined), []).push(measured.value);
   }
   const norms = new Map(
     [...groups].map(([kind, values]) => [

@@ -46,9 +46,10 @@ const unlimitedServices = new WeakMap<Service, { service: Service; plainCounts: 
 
 /** The service without its maximum, and the counts worked out so far for standard servers, which no state changes. */
 function unlimited(given: Service): { service: Service; plainCounts: Map<number, number> } {
-  if (!unlimitedServices.has(given))
-    unlimitedServices.set(given, { service: { ...given, max_servers: undefined }, plainCounts: new Map() });
-  return unlimitedServices.get(given)!;
+  return unlimitedServices.getOrInsertComputed(given, () => ({
+    service: { ...given, max_servers: undefined },
+    plainCounts: new Map(),
+  }));
 }
 
 /** Good until the fleet next changes. */
@@ -82,8 +83,9 @@ export function supplyOf(fleet: Fleet, name: string): Supply {
     bootMs,
     breakEvenMs: breakEvenMs({ watts: slowest?.watts, boot: bootMs }),
     wanted(needed) {
-      if (!counts.has(needed)) counts.set(needed, (isMixed ? wantedOfMixed : serversWanted)(service, listed, needed));
-      return counts.get(needed)!;
+      return counts.getOrInsertComputed(needed, () =>
+        (isMixed ? wantedOfMixed : serversWanted)(service, listed, needed),
+      );
     },
   };
 }

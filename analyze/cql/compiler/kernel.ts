@@ -28,8 +28,7 @@ export class Kernel {
   constructor(readonly dictionary: Dictionary) {}
 
   slot(value: unknown): string {
-    if (!this.slots.has(value)) this.slots.set(value, `$${this.slots.size}`);
-    return this.slots.get(value)!;
+    return this.slots.getOrInsertComputed(value, () => `$${this.slots.size}`);
   }
 
   name(): string {

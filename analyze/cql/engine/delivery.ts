@@ -98,8 +98,7 @@ export class Delivery {
   private readonly decoders = new WeakMap<object, RowDecoder>();
 
   decoderFor(entry: Entry, dictionary: Dictionary): RowDecoder {
-    if (!this.decoders.has(entry.view!)) this.decoders.set(entry.view!, rowDecoder(entry, dictionary));
-    return this.decoders.get(entry.view!)!;
+    return this.decoders.getOrInsertComputed(entry.view!, () => rowDecoder(entry, dictionary));
   }
 
   /** A listener that throws costs no other its rows; what it threw goes to `faults`. */

@@ -58,15 +58,13 @@ export class Rounds {
     this.roundRows = this.running.some(({ entry }) => entry.options.budget) ? BUDGETED_ROUND_ROWS : ROUND_ROWS;
     this.filters = graph.operators.flatMap((operator) =>
       operator.inputs.filter(FilterOrder.suits).map((input) => {
-        if (!this.filterOrders.has(input)) this.filterOrders.set(input, new FilterOrder(operator, input));
-        return this.filterOrders.get(input)!;
+        return this.filterOrders.getOrInsertComputed(input, () => new FilterOrder(operator, input));
       }),
     );
   }
 
   accountOf(entry: Entry): Account {
-    if (!this.accounts.has(entry)) this.accounts.set(entry, new Account(entry));
-    return this.accounts.get(entry)!;
+    return this.accounts.getOrInsertComputed(entry, () => new Account(entry));
   }
 
   /** The instant of the earliest input that waits. */

@@ -35,8 +35,7 @@ class Estimator {
   constructor(private readonly flows: Flows) {}
 
   of(plan: Plan): Flow {
-    if (!this.known.has(plan)) this.known.set(plan, this.work(plan));
-    return this.known.get(plan)!;
+    return this.known.getOrInsertComputed(plan, () => this.work(plan));
   }
 
   private work(plan: Plan): Flow {

@@ -18,7 +18,7 @@ function fit(readings: readonly Reading[], hasTruth: boolean): Value[] {
   const runs = new Map<Value, number[]>();
   for (const { key, symbol, isWrong } of readings) {
     const code = codes.code(symbol);
-    (runs.get(key) ?? runs.set(key, []).get(key)!).push(hasTruth ? Number(isWrong) : code);
+    runs.getOrInsert(key, []).push(hasTruth ? Number(isWrong) : code);
   }
   const symbols = Math.max(2, codes.dictionary.length);
   if (!hasTruth && symbols > MOST_SYMBOLS)

@@ -168,8 +168,7 @@ export class QueryBinder {
 
   /** A subquery's FROM is asked for twice, which would double the work at each level of nesting. */
   private from(from: From): Bound {
-    if (!this.bound.has(from)) this.bound.set(from, this.bindFrom(from));
-    return this.bound.get(from)!;
+    return this.bound.getOrInsertComputed(from, () => this.bindFrom(from));
   }
 
   private bindFrom(from: From): Bound {

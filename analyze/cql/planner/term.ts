@@ -76,8 +76,7 @@ export function substituteAll(terms: readonly Term[], fields: readonly (Term | u
   const known = new Map<Term, Term>();
   const replace = (term: Term): Term => {
     if (term.kind !== 'call') return term.kind === 'field' ? fields[term.index]! : term;
-    if (!known.has(term)) known.set(term, withArguments(term, term.args.map(replace)));
-    return known.get(term)!;
+    return known.getOrInsertComputed(term, () => withArguments(term, term.args.map(replace)));
   };
   return terms.map(replace);
 }

@@ -54,7 +54,7 @@ const copies = new WeakMap<WholeSite, CmsCopy>();
 /** Read afresh, so that a page shows at once what a person has just done. */
 export const readPicture = shared(0, async (context): Promise<Picture> => {
   const [{ db }, site, now] = [context, context.site(), Date.now()];
-  const cms = copies.get(site) ?? copies.set(site, new CmsCopy()).get(site)!;
+  const cms = copies.getOrInsertComputed(site, () => new CmsCopy());
   const records = {
     statesSince: (revision: number) => serverStatesSince(db, revision),
     changesSince: (position: number) => serverChangesSince(db, position),

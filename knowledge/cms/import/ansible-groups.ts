@@ -41,7 +41,7 @@ export class AnsibleGroups {
 
   group(name: string): Group {
     const parents = new Set(name === 'all' ? [] : ['all']);
-    return this.groups.get(name) ?? this.groups.set(name, { parents, variables: {} }).get(name)!;
+    return this.groups.getOrInsertComputed(name, () => ({ parents, variables: {} }));
   }
 
   addHosts(pattern: string, group: string, variables: Variables): void {
@@ -51,7 +51,7 @@ export class AnsibleGroups {
       /^((?:[^:[]|\[[^\]]*\])+):\d+$/.exec(pattern)?.[1];
     this.group(group);
     for (const name of expandPattern(withoutPort ?? pattern)) {
-      const host = this.hosts.get(name) ?? this.hosts.set(name, { groups: new Set(), variables: {} }).get(name)!;
+      const host = this.hosts.getOrInsertComputed(name, () => ({ groups: new Set(), variables: {} }));
       host.groups.add(group);
       Object.assign(host.variables, variables);
     }

@@ -51,7 +51,7 @@ function variablesIn(folder: string): (name: string) => Variables {
   }
   return (name) => {
     const found = ['', '.yml', '.yaml', '.json'].map((suffix) => name + suffix).find((file) => present.has(file));
-    return found === undefined ? {} : (known.get(name) ?? known.set(name, read(path.join(folder, found))).get(name)!);
+    return found === undefined ? {} : known.getOrInsertComputed(name, () => read(path.join(folder, found)));
   };
 }
 
