@@ -186,6 +186,12 @@ test.each([
   ['ROUND(T_CDF(v, 1e15), 6) + T_CDF(EXP(1000 * v), 3)', 1.99379],
   ['COALESCE(CAST(1e300 * v AS INT), CAST(1e300 * v AS TIMESTAMP), SPLIT_PART(k, k, v / 4)::INT)', null],
   ["RIGHT(k, v / 4) || REGEXP_REPLACE(k, '(.)-', '$1$1')", 'Webb01😀'],
+  ["DATE_TRUNC('day', TO_TIMESTAMP(1541344200), 'America/Sao_Paulo')", utc('2018-11-04T03:00')],
+  ["DATE_TRUNC('week', TO_TIMESTAMP(1541344200), 'Europe/Berlin')", utc('2018-10-28T23:00')],
+  ["DATE_TRUNC('month', TO_TIMESTAMP(1541344200), 'Europe/Berlin')", utc('2018-10-31T23:00')],
+  ["DATE_TRUNC('quarter', TO_TIMESTAMP(1541344200), 'Europe/Berlin')", utc('2018-09-30T22:00')],
+  ["DATE_TRUNC('year', TO_TIMESTAMP(1541344200))", utc('2018-01-01T00:00')],
+  ["HOUR(TO_TIMESTAMP(1e20), 'Europe/Berlin')", null],
   ["DATE_TRUNC('hour', t, 'Asia/Kathmandu') - DATE_TRUNC('minute', t)", 0],
   ["HOUR(t + 83 DAYS + 4 HOURS, 'Europe/Berlin') * 10 + HOUR(t + 83 DAYS + 5 HOURS, 'Europe/Berlin')", 13],
   [
