@@ -61,8 +61,10 @@ export async function readBody(request: IncomingMessage, usualEncoding = 'identi
   if (!decode && encoding !== 'identity') {
     throw new UserError(`The Content-Encoding "${encoding}" is not supported; use gzip, deflate or snappy.`);
   }
-  // A body that is whole before anyone has read from it is a small one.
-  const packed = request.complete ? ((request.read() as Buffer | null) ?? Buffer.alloc(0)) : await receive(request);
+  // A body that is whole before anyone has read from it is a small one. With no size, `read` gives only its first piece.
+  const packed = request.complete
+    ? ((request.read(request.readableLength) as Buffer | null) ?? Buffer.alloc(0))
+    : await receive(request);
   if (!decode) return packed;
   try {
     // One at a time, so that many small bodies cannot all swell at once.
