@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { availableParallelism, homedir, hostname } from 'node:os';
 import path from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { formatDuration } from '../../knowledge/model/format.js';
 import { messageOf, UserError } from '../../knowledge/model/user-error.js';
 import { parseBytes, parseDuration, parseNumber } from '../../knowledge/site/quantities.js';
@@ -81,6 +82,8 @@ function settingsFrom(options: AgentOptions): AgentSettings {
 }
 
 export async function runAgent(options: AgentOptions): Promise<void> {
+  // The top compiler and a larger young heap would add a tenth to the agent's memory, for little speed.
+  setFlagsFromString('--no-turbofan --semi-space-growth-factor=1');
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   try {
     const settings = settingsFrom(options);
