@@ -149,7 +149,9 @@ export class Kernel {
     const body = [...this.prologue, ...this.lines]
       .join('\n')
       .replaceAll(/\bNaN\b/g, '(0 / 0)')
-      .replaceAll(/\bInfinity\b/g, '(1 / 0)');
+      .replaceAll(/\bInfinity\b/g, '(1 / 0)')
+      // V8 would check each sum that makes an index for overflow.
+      .replaceAll(/\[(\w+ \+ \d+)\]/g, '[($1) | 0]');
     // Equal source would share one compiled function, which V8 could then not specialise on its slots.
     const source = `'use strict'; ${slots.join(' ')}\nreturn function kernel${kernelCount++}(${parameters}) {\n${body}\n};`;
     return new Function('slots', source)([...this.slots.keys()]) as Built;

@@ -43,7 +43,7 @@ function writeLoop(
     doors.forEach(
       (door, index) => index !== timeIndex && kernel.line(`data[at + ${door.place}] = ${valueOf(door, index)};`),
     );
-    kernel.line(`at += ${doors.length + 1};`);
+    kernel.line(`at = (at + ${doors.length + 1}) | 0;`);
   });
   kernel.line(
     'written.count = length - written.late.length; written.newest = newest; written.areInOrder = areInOrder;',
