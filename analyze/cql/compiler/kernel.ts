@@ -2,6 +2,7 @@ import type { Term } from '../planner/term.js';
 import type { Dictionary } from '../runtime/dictionary.js';
 import { bitsOf, mixHash, type Keyed } from '../runtime/records.js';
 import { emitTruth, emitValue } from './emit-term.js';
+import { emitWrongSign } from './emit-wrong-sign.js';
 
 /** Gives the code that reads a row's field. */
 export type RowReader = (index: number) => string;
@@ -91,7 +92,11 @@ export class Kernel {
 
   /** Runs `otherwise` at the first of the conditions that is not TRUE. */
   require(conditions: readonly Term[], row: RowReader, otherwise: string): void {
-    for (const condition of conditions) this.line(`if (!(${this.truth(condition, row)})) ${otherwise}`);
+    for (const condition of conditions) {
+      const isRuledOut = emitWrongSign(this, condition, row);
+      if (isRuledOut) this.line(`if (${isRuledOut}) ${otherwise}`);
+      this.line(`if (!(${this.truth(condition, row)})) ${otherwise}`);
+    }
   }
 
   /** Appends a change to the `Rows` that the code `rows` gives. */

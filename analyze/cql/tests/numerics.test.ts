@@ -126,3 +126,26 @@ test.each(['[PARTITION BY k ROWS 20]', '[RANGE 40 MS]', '[ROWS 40]'])(
     expect(quick.sort()).toEqual(exact.sort());
   },
 );
+
+test.each(['>', '>=', '<', '<='])('a quotient %s a limit passes the same rows as a filter and as a value', (sign) => {
+  const edges = [null, -Infinity, -3, -5e-324, -0, 0, 5e-324, 0.5, 3, Infinity];
+  const rows = edges.flatMap((a) => edges.flatMap((b) => edges.map((c) => ({ t: 1, a, b, c }))));
+  const quotients = ['a / SQRT(b)', 'a / (ABS(b) * 2 + SQRT(c))', 'a / (ABS(b) * -2)', 'a / (ABS(b) - 1)'];
+  const tests = quotients.flatMap((quotient) => [
+    `${quotient} ${sign} c`,
+    `c ${sign} ${quotient}`,
+    `${quotient} ${sign} c / ABS(b)`,
+  ]);
+  for (const condition of tests) {
+    const engine = engineWith({});
+    engine.register(`
+      REGISTER STREAM e (t TIMESTAMP, a DOUBLE, b DOUBLE, c DOUBLE);
+      REGISTER QUERY filtered SELECT a, b, c FROM e [NOW] WHERE ${condition};
+      REGISTER QUERY valued SELECT a, b, c, ${condition} AS holds FROM e [NOW];`);
+    engine.push('e', rows);
+    engine.advance(1);
+    const expected = engine.rows('valued').flatMap(({ holds, ...row }) => (holds ? [row] : []));
+    expect(expected.length, condition).toBeGreaterThan(0);
+    expect(engine.rows('filtered'), condition).toEqual(expected);
+  }
+});
