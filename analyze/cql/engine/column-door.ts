@@ -94,5 +94,7 @@ export class ColumnDoor {
     this.generation = this.dictionary.generation;
     this.translations = new WeakMap();
     this.successors = new Int32Array(0);
+    // Learning the order again must not count on top of having learnt it once.
+    this.misses = this.guesses = 0;
   }
 }

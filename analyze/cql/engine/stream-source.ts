@@ -95,7 +95,7 @@ export class StreamSource extends SimpleOperator {
     }
     const { data, length, width } = this.backlog.open(rows.length);
     this.rowWriter!.write(rows, rows.length, data, length * width, closed, written);
-    return written.late.map((index) => rows[index]!);
+    return written.late.length > 0 ? written.late.map((index) => rows[index]!) : [];
   }
 
   private writeBatch(batch: Batch, closed: number, written: Written): Row[] {
