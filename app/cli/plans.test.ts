@@ -179,3 +179,22 @@ operations:
     });
   expect(await isOff()).toBe(true);
 });
+
+test('whoever waits for a plan hears what holds it up, and why it stops', async () => {
+  writeFileSync(
+    path.join(headroom.site, 'mute.yaml'),
+    `services: { mute: { metrics: none, min_servers: 0, ready: { tcp: '127.0.0.1:1' }, before_off: { command: [sleep, '2'] } } }
+servers: { mute1: { service: mute, boot: 0, power: ${power} } }
+operations:
+  mute-on: { event: manual, approval: auto, actions: [{ turn-on: { service: mute }, timeout: 8s }] }`,
+  );
+  await waitFor(
+    'the new server',
+    async () => (await call('GET', 'servers?service=mute')).json.items?.[0]?.power === 'off',
+  );
+  const { exitCode, stderr } = await headroom.cli(['run', 'mute-on', '--wait']);
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(
+    /^running: Turn on mute1.*\n +mute1: waiting for .*ready.*\nstopping: Step 1 failed.*timed out/,
+  );
+});

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PlanState } from '../../knowledge/model/plan.js';
 import { UserError } from '../../knowledge/model/user-error.js';
-import type { PlanListing, PlanView } from '../api/plan-view.js';
+import type { JobView, PlanListing, PlanView } from '../api/plan-view.js';
 import type { RunResult } from '../api/routes/plans.js';
 import type { ClientOptions } from './client-options.js';
 import { Client } from './client.js';
@@ -9,6 +9,8 @@ import type { Format } from './options.js';
 import { printable, printRecord, printRows } from './output.js';
 
 const POLL_MS = 500;
+/** A step that lasts this long is explained, and no more often than this. */
+const PATIENCE_MS = 5000;
 /** A restart of Headroom is no reason to stop following a plan. */
 const OUTAGE_MS = 120_000;
 
@@ -33,16 +35,18 @@ function standing({ state, approval, approvals, startedAt, notBefore }: PlanView
     : state;
 }
 
+const describeJob = ({ server, note, undo }: JobView): string =>
+  `   ${undo ? 'undo: ' : ''}${server ? `${server}: ` : ''}${note}`;
+
 function describePlan(plan: PlanView, heading: string): string[] {
   const section = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? ['', `${title}:`, ...lines.map((line) => `  ${line}`)] : [];
   const steps = plan.steps.flatMap(({ text, state, jobs }, index) => [
     `${index + 1}. ${text}${state === 'pending' ? '' : ` [${state}]`}`,
     ...jobs
-      .flatMap(({ server, note, undo }) =>
-        note ? `   ${undo ? 'undo: ' : ''}${server ? `${server}: ` : ''}${note}` : [],
-      )
-      .slice(0, 10),
+      .filter(({ note }) => note)
+      .slice(0, 10)
+      .map(describeJob),
   ]);
   const approvals = plan.approvals.map(
     ({ by, time, comment }) => `Approved by ${by} at ${time}${comment ? `: ${comment}` : ''}`,
@@ -54,6 +58,7 @@ function describePlan(plan: PlanView, heading: string): string[] {
     ...section('Reasons', plan.reasons),
     ...section('Steps', steps),
     ...section('Approval', plan.steps.length > 0 ? [plan.approval.reason, ...approvals] : []),
+    ...section('Stopping', plan.stop && !plan.outcome ? [plan.stop.reason] : []),
     ...section('Outcome', [...(plan.outcome ? [plan.outcome] : []), ...cleared]),
   ];
 }
@@ -67,12 +72,31 @@ function printPlan(
   else printRecord(plan, format);
 }
 
-async function follow(client: Client, first: PlanView): Promise<PlanView> {
-  let [plan, said, answeredAt] = [first, '', Date.now()];
-  while (plan.state === 'awaiting-approval' || plan.state === 'running') {
+/** Says each thing that a plan does once: its steps, why it stops, and what holds a step up. */
+function narrator(): (plan: PlanView) => void {
+  const said = new Map<string, string>();
+  let saidAt = Date.now();
+  const say = (topic: string, line: string | false | undefined): void => {
+    if (!line || said.get(topic) === line) return;
+    console.error(printable(line));
+    said.set(topic, line);
+    saidAt = Date.now();
+  };
+  return (plan) => {
     const step = plan.steps.find(({ state }) => state === 'running' || state === 'undoing');
-    const progress = step ? `${step.state}: ${step.text}` : plan.startedAt ? said : standing(plan);
-    if (progress !== said && progress !== 'running') console.error(printable((said = progress)));
+    const held = step?.jobs.find(({ state, note }) => state === 'running' && note);
+    say('standing', !plan.startedAt && standing(plan) !== 'running' && standing(plan));
+    say('stop', plan.stop && `stopping: ${plan.stop.reason}`);
+    say('step', step && `${step.state}: ${step.text}`);
+    if (Date.now() - saidAt >= PATIENCE_MS) say('held', held && describeJob(held));
+  };
+}
+
+async function follow(client: Client, first: PlanView): Promise<PlanView> {
+  const narrate = narrator();
+  let [plan, answeredAt] = [first, Date.now()];
+  while (plan.state === 'awaiting-approval' || plan.state === 'running') {
+    narrate(plan);
     await sleep(POLL_MS);
     try {
       plan = await client.get<PlanView>(pathOf(plan.id));
