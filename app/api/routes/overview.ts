@@ -95,7 +95,7 @@ export const routes = [
         ...summary,
         telemetry: { via, state, reasons, measures },
         ...standingOf(picture, summary, {
-          missingData: reasons,
+          telemetry: { state, reasons },
           findings,
           plans,
           controls: [...controls.values()],

@@ -104,6 +104,17 @@ test('servers are found by name or label, and sorted with the unknown last', () 
   expect(names({ condition: 'silent' })).toEqual(['cart1', 'cart2', 'quiet1']);
 });
 
+const receiving = { state: 'receiving', reasons: [] };
+
+test.each([
+  [receiving, /are arriving, but have not been analysed yet. Headroom allows \d+ s/],
+  [{ state: 'no-data', reasons: ['Nothing has arrived yet.'] }, /^Nothing has arrived yet/],
+])('a service without fresh figures says whether samples are on their way', (telemetry, reason) => {
+  const summary = { ...overview(picture, []).services.find(({ name }) => name === 'cart'), data: 'stale' };
+  const { reasons } = standingOf(picture, summary, { findings: [], plans: [], controls: [], inactions: [], telemetry });
+  expect(reasons.slice(-2)).toEqual([expect.stringContaining('no fresh data'), expect.stringMatching(reason)]);
+});
+
 test('doing nothing has its reasons, and a lapsed or another service’s control is not among them', () => {
   const summary = overview(picture, []).services.find(({ name }) => name === 'cart');
   const controls = [
@@ -112,7 +123,7 @@ test('doing nothing has its reasons, and a lapsed or another service’s control
     { kind: 'hold', by: 'ops', service: 'cart', servers: 3, until: now },
   ];
   expect(
-    standingOf(picture, summary, { findings: [leak(null)], plans: [], controls, inactions: [], missingData: [] }),
+    standingOf(picture, summary, { findings: [leak(null)], plans: [], controls, inactions: [], telemetry: receiving }),
   ).toEqual({
     doing: 'nothing',
     reasons: [

@@ -1,7 +1,8 @@
 import type { Finding } from '../../../knowledge/model/finding.js';
-import { formatCount, formatNames } from '../../../knowledge/model/format.js';
+import { formatCount, formatDuration, formatNames } from '../../../knowledge/model/format.js';
 import type { Control, Inaction } from '../../../knowledge/model/loop-state.js';
 import { isOpen, type PlanRecord } from '../../../knowledge/model/plan-record.js';
+import type { ServiceTelemetry } from '../../../monitor/status.js';
 import { operationsFor } from '../../../plan/planner/triggers.js';
 import type { ServiceSummary } from './overview.js';
 import type { Picture } from './picture.js';
@@ -18,8 +19,7 @@ interface Circumstances {
   readonly plans: readonly PlanRecord[];
   readonly controls: readonly Control[];
   readonly inactions: readonly Inaction[];
-  /** Why telemetry is not arriving. */
-  readonly missingData: readonly string[];
+  readonly telemetry: Pick<ServiceTelemetry, 'state' | 'reasons'>;
 }
 
 function describeControl(control: Control): string[] {
@@ -59,6 +59,11 @@ function whyUnanswered(
   ];
 }
 
+function whyStale({ delayMs }: Picture, { state, reasons }: Circumstances['telemetry']): string[] {
+  const behind = `Samples are arriving, but have not been analysed yet. Headroom allows ${formatDuration(delayMs)} for late ones.`;
+  return ['There are no fresh data, so the present capacity is held.', ...(state === 'receiving' ? [behind] : reasons)];
+}
+
 export function standingOf(picture: Picture, summary: ServiceSummary, circumstances: Circumstances): Standing {
   const { findings, plans, controls } = circumstances;
   const isInForce = (control: Control): boolean =>
@@ -76,9 +81,7 @@ export function standingOf(picture: Picture, summary: ServiceSummary, circumstan
       : []),
     ...(summary.mode === 'live' && undriven.length > 0 ? [`No power driver can switch ${formatNames(undriven)}.`] : []),
     ...(summary.data === 'none' ? ['The service has no metrics, so only timers and people act on it.'] : []),
-    ...(summary.data === 'stale'
-      ? ['There are no fresh data, so the present capacity is held.', ...circumstances.missingData]
-      : []),
+    ...(summary.data === 'stale' ? whyStale(picture, circumstances.telemetry) : []),
     ...(summary.data === 'fresh' && findings.length === 0 ? ['No finding is open.'] : []),
     ...findings.flatMap((finding) => whyUnanswered(picture, finding, circumstances)),
     ...(summary.data === 'fresh' ? picture.needs.get(summary.name)!.reasons : []),
