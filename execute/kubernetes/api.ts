@@ -1,15 +1,8 @@
-import type { RequestOptions } from 'node:https';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { V1ListMeta, V1ObjectMeta } from '@kubernetes/client-node';
-import { messageOf } from '../../knowledge/model/user-error.js';
+import type { KubeConfig, V1ListMeta, V1ObjectMeta } from '@kubernetes/client-node';
 import type { Call } from '../call.js';
 import { DriverError } from '../driver-error.js';
 import { isSuccess, jsonOf, send, sendPatiently, statusError, type Reply, type Request } from '../transport/http.js';
-
-export interface ClusterSettings {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
+import { loadConfig, requestOptions, type ClusterSettings } from './kubeconfig.js';
 
 export const FIELD_MANAGER = 'headroom';
 const PAGE_SIZE = 500;
@@ -19,29 +12,6 @@ const CONFIG_LIFE_MS = 300_000;
 const configs = new WeakMap<ClusterSettings, { config: KubeConfig; until: number }>();
 
 class Conflict extends DriverError {}
-
-function loadConfig({ kubeconfig, context }: ClusterSettings, call: Call): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    if (kubeconfig === undefined) config.loadFromDefault();
-    else config.loadFromFile(call.path(kubeconfig));
-  } catch (error) {
-    // The rest of a YAML error quotes the file, credentials and all.
-    throw new DriverError('refused', `the kubeconfig cannot be read: ${messageOf(error).split('\n')[0]}`);
-  }
-  // Where it finds nothing, the library makes up a context for port 8080 of this machine.
-  if (kubeconfig === undefined && config.getCurrentContext() === 'loaded-context') {
-    throw new DriverError('refused', 'no kubeconfig was found; set "kubeconfig", or KUBECONFIG');
-  }
-  if (context !== undefined) config.setCurrentContext(context);
-  if (!config.getCurrentCluster()) {
-    throw new DriverError(
-      'refused',
-      `the kubeconfig has no context "${config.getCurrentContext() ?? ''}"; set "context"`,
-    );
-  }
-  return config;
-}
 
 function messageIn({ text }: Reply): string {
   try {
@@ -64,8 +34,7 @@ export class KubernetesApi {
       configs.set(settings, { config: loadConfig(settings, call), until: Date.now() + CONFIG_LIFE_MS });
     }
     const { config } = configs.get(settings)!;
-    const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
-    await config.applyToHTTPSOptions(options);
+    const options = await requestOptions(config);
     call.secrets.remember(options.headers.Authorization ?? '');
     return { ...parts, url: config.getCurrentCluster()!.server.replace(/\/$/, '') + path, options };
   }
