@@ -3,7 +3,7 @@ import type { MessagePort, Worker } from 'node:worker_threads';
 interface Reply {
   readonly id: number;
   readonly result?: unknown;
-  readonly failure?: { readonly message: string; readonly code?: unknown };
+  readonly failure?: { readonly message: string; readonly code?: unknown; readonly errcode?: number };
 }
 
 /** Calls the function that a thread gave to `answerCalls`. Calls fail once the thread has ended. */
@@ -18,7 +18,7 @@ export function callThread<Request, Result>(worker: Worker): (request: Request) 
   };
   worker.on('error', end).on('exit', () => end(new Error('The thread has ended.')));
   worker.on('message', ({ id, result, failure }: Reply) => {
-    if (failure) waiting.get(id)?.reject(Object.assign(new Error(failure.message), { code: failure.code }));
+    if (failure) waiting.get(id)?.reject(Object.assign(new Error(failure.message), failure));
     else waiting.get(id)?.resolve(result as Result);
     waiting.delete(id);
   });
@@ -38,8 +38,8 @@ export function answerCalls<Request, Result>(
     try {
       port.postMessage({ id, result: await answer(request) } satisfies Reply);
     } catch (error) {
-      const { message, code } = error as NodeJS.ErrnoException;
-      port.postMessage({ id, failure: { message, code } } satisfies Reply);
+      const { message, code, errcode } = error as NonNullable<Reply['failure']>;
+      port.postMessage({ id, failure: { message, code, errcode } } satisfies Reply);
     }
   });
 }

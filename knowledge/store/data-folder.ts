@@ -9,7 +9,8 @@ export function lockDataFolder(folder: string): { release(): void } {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const lock = new DatabaseSync(path.join(folder, 'lock'));
-    lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+    // With no journal on disk, the lock can be taken when the disk is full.
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
     return { release: () => lock.close() };
   } catch (error) {
     if (isSqliteFault(error, 'busy')) {

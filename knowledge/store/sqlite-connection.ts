@@ -46,8 +46,13 @@ export class SqliteConnection {
     if (sql === 'rollback' && !this.database.isTransaction) return { rows: [] };
     const { statement, reads } = this.prepare(sql);
     const bound = parameters.map(bindable);
-    if (reads) return { rows: statement.all(...bound) };
-    return { rows: [], numAffectedRows: BigInt(statement.run(...bound).changes) };
+    try {
+      if (reads) return { rows: statement.all(...bound) };
+      return { rows: [], numAffectedRows: BigInt(statement.run(...bound).changes) };
+    } finally {
+      // A statement keeps a copy of its parameters until it is given others. This gives it none, and runs nothing.
+      if (bound.some((value) => value instanceof Uint8Array)) statement.iterate().return!();
+    }
   }
 
   close(): void {
