@@ -41,7 +41,8 @@ class OutlineReader extends DefaultDeserializer {
 
   override _readHostObject(): object {
     const length = this.readUint32();
-    if (length === 0) return super._readHostObject();
+    // A copy, since a view would keep the whole outline alive, and each clone of it would copy all of that.
+    if (length === 0) return Uint8Array.prototype.slice.call(super._readHostObject());
     this.large.push(new Float64Array(length));
     return this.large.at(-1)!;
   }

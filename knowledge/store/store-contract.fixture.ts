@@ -73,6 +73,19 @@ export function storeContract(open) {
     expect(await readCheckpoint(db, 'one')).toBeUndefined();
   });
 
+  test('a small array from a checkpoint holds no memory but its own', async () => {
+    const { db } = await open();
+    // Texts of each length put the arrays at every alignment.
+    const parts = Array.from({ length: 8 }, (_, length) => ({
+      text: 'x'.repeat(length),
+      arrays: [Float64Array.of(1, 2), Int32Array.of(3), Uint8Array.of(4), Buffer.of(5)],
+    }));
+    await atomically(db, (transaction) => saveCheckpoint(transaction, 'one', parts));
+    const read = await readCheckpoint(db, 'one');
+    deepStrictEqual(read, parts);
+    for (const { arrays } of read) expect(arrays.map(({ buffer }) => buffer.byteLength)).toEqual([16, 4, 1, 1]);
+  });
+
   test('the audit trail takes any text, and cannot be changed', async () => {
     const { db } = await open();
     await recordAudit(db, { time: TIME, actor: 'ann', action: 'plan.approved', subject: "p'1", reason: '夜間\0' });
