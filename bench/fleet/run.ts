@@ -13,6 +13,16 @@ const { values } = parseArgs({
   },
 });
 const WARM_UP_MS = 40_000;
+const PAST_A_CHECKPOINT_MS = 130_000;
+
+/** Sends the fleet's rows for a time, and gives the most memory that was resident meanwhile. */
+async function peakMbOf(headroom: HeadroomProcess, servers: number, batchSize: number, ms: number): Promise<number> {
+  let peakBytes = 0;
+  const watch = setInterval(() => (peakBytes = Math.max(peakBytes, usageOf(headroom.pid).residentBytes)), 500);
+  await sendFleet(headroom, servers, batchSize, ms);
+  clearInterval(watch);
+  return Math.round(peakBytes / 1e6);
+}
 
 const results = [];
 const runs = values.servers.flatMap((servers) =>
@@ -22,10 +32,7 @@ for (const [servers, batchSize] of runs) {
   const headroom = await HeadroomProcess.start(fleetSite(servers));
   await sendFleet(headroom, servers, batchSize, WARM_UP_MS);
   const before = { ...usageOf(headroom.pid), time: Date.now() };
-  let peakBytes = 0;
-  const watch = setInterval(() => (peakBytes = Math.max(peakBytes, usageOf(headroom.pid).residentBytes)), 500);
-  await sendFleet(headroom, servers, batchSize, Number(values.seconds) * 1000);
-  clearInterval(watch);
+  const peakMb = await peakMbOf(headroom, servers, batchSize, Number(values.seconds) * 1000);
   const cpuSeconds = usageOf(headroom.pid).cpuSeconds - before.cpuSeconds;
   const seconds = (Date.now() - before.time) / 1000;
   const { late_rows } = JSON.parse((await headroom.call('GET', '/api/v1/health')).text);
@@ -35,9 +42,10 @@ for (const [servers, batchSize] of runs) {
     rows_a_request: batchSize,
     percent_of_a_core: Number(((100 * cpuSeconds) / seconds).toFixed(1)),
     cpu_us_a_sample: Number(((1e6 * cpuSeconds) / ((servers * seconds * 1000) / INTERVAL_MS)).toFixed(1)),
-    peak_mb: Math.round(peakBytes / 1e6),
+    peak_mb: peakMb,
     late_rows,
     ready_after_kill_s: Number((await headroom.start()).toFixed(1)),
+    peak_mb_after_restart: await peakMbOf(headroom, servers, batchSize, PAST_A_CHECKPOINT_MS),
   });
   await headroom.stop();
 }
