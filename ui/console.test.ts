@@ -63,6 +63,8 @@ describeWith(['chromium'], 'the console, against a real Headroom', () => {
   });
 
   test('the command line says the same', async () => {
+    // Servers' figures are saved up to ten seconds after the services'.
+    await waitFor('the figures of web1', async () => /^web1 .*%/m.test((await headroom.cli(['fleet'])).stdout));
     const [status, servers, series] = await Promise.all(
       [['status'], ['fleet', '--sort', 'cpu'], ['series', 'search', '--format', 'json']].map((args) =>
         headroom.cli(args),
