@@ -85,7 +85,8 @@ function narrator(): (plan: PlanView) => void {
   return (plan) => {
     const step = plan.steps.find(({ state }) => state === 'running' || state === 'undoing');
     const held = step?.jobs.find(({ state, note }) => state === 'running' && note);
-    say('standing', !plan.startedAt && standing(plan) !== 'running' && standing(plan));
+    const state = standing(plan);
+    say('standing', state !== 'running' && state);
     say('stop', plan.stop && `stopping: ${plan.stop.reason}`);
     say('step', step && `${step.state}: ${step.text}`);
     if (Date.now() - saidAt >= PATIENCE_MS) say('held', held && describeJob(held));

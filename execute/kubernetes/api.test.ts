@@ -9,6 +9,11 @@ const driversWith = (kubeconfig) =>
     scratchFolder({ kubeconfig }),
     shopOf({ balancers: [{ driver: 'kubernetes-node', kubeconfig: 'kubeconfig' }] }, {}, 'n[1-2]'),
   );
+const kubeconfigOf = (cluster, user = '{}', more = '') => `${more}
+current-context: c
+clusters: [{ name: c, cluster: { ${cluster} } }]
+users: [{ name: c, user: ${user} }]
+contexts: [{ name: c, context: { cluster: c, user: c } }]`;
 const both = [target('n1'), target('n2')];
 
 test('a list is read to its last page, and a throttled page is asked for again', async () => {
@@ -19,11 +24,7 @@ test('a list is read to its last page, and a throttled page is asked for again',
     [200, { metadata: {}, items: [node('n2')] }],
   ];
   const { url, requests } = await standIn(() => replies.shift());
-  const kubeconfig = `
-current-context: c
-clusters: [{ name: c, cluster: { server: "${url}", insecure-skip-tls-verify: true } }]
-users: [{ name: c, user: {} }]
-contexts: [{ name: c, context: { cluster: c, user: c } }]`;
+  const kubeconfig = kubeconfigOf(`server: "${url}", insecure-skip-tls-verify: true`);
   const traffic = await driversWith(kubeconfig).traffic(both, signal);
   expect([...traffic.values()]).toMatchObject([{ state: 'joined' }, { state: 'joined' }]);
   expect(requests.at(-1).url).toBe('/api/v1/nodes?limit=500&continue=a%2Bb%3D');
@@ -36,11 +37,6 @@ test('a broken kubeconfig is not quoted', async () => {
 });
 
 const noNodes = () => [200, { metadata: {}, items: [] }];
-const secureConfig = (cluster, user = '{}', more = '') => `${more}
-current-context: c
-clusters: [{ name: c, cluster: { ${cluster} } }]
-users: [{ name: c, user: ${user} }]
-contexts: [{ name: c, context: { cluster: c, user: c } }]`;
 /** How many requests the server got, whatever became of them. */
 const reached = async (drivers, requests) => {
   await drivers.traffic(both, signal).catch(() => {});
@@ -54,7 +50,7 @@ test.each([
   const certificate = selfSigned();
   const { url, requests } = await standIn(noNodes, certificate);
   const shared = `shared: &shared { certificate-authority: "${certificate.file}" }`;
-  const drivers = driversWith(secureConfig(`<<: *shared, server: "${url}", tls-server-name: ${name}`, '{}', shared));
+  const drivers = driversWith(kubeconfigOf(`<<: *shared, server: "${url}", tls-server-name: ${name}`, '{}', shared));
   expect(await reached(drivers, requests)).toBe(count);
 });
 
@@ -63,7 +59,7 @@ test('a renewed client certificate is used at once', async () => {
   const { url, requests } = await standIn(noNodes, { ...server, requestCert: true, ca: renewed.cert });
   const [cert, key] = ['cert.pem', 'key.pem'].map((name) => path.join(path.dirname(expired.file), name));
   const user = `{ client-certificate: "${cert}", client-key: "${key}" }`;
-  const drivers = driversWith(secureConfig(`server: "${url}", certificate-authority: "${server.file}"`, user));
+  const drivers = driversWith(kubeconfigOf(`server: "${url}", certificate-authority: "${server.file}"`, user));
   expect(await reached(drivers, requests)).toBe(0);
   copyFileSync(renewed.file, cert);
   writeFileSync(key, renewed.key);

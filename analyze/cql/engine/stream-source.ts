@@ -95,6 +95,7 @@ export class StreamSource extends SimpleOperator {
     }
     const { data, length, width } = this.backlog.open(rows.length);
     this.rowWriter!.write(rows, rows.length, data, length * width, closed, written);
+    // `map` gives another kind of array once it is optimised, which would make V8 compile the callers again.
     return written.late.length > 0 ? written.late.map((index) => rows[index]!) : [];
   }
 
